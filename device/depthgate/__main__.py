@@ -1,0 +1,3 @@
+from depthgate.cli.main import main
+
+main(prog_name="depthgate")

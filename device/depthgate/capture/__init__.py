@@ -1,0 +1,1 @@
+"""Sensors, recordings and scan files, and the daemon that streams their frames."""

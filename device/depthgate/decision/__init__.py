@@ -1,0 +1,1 @@
+"""Scores, the SVM, visits and access policy. No clock: time is an argument."""

@@ -1,0 +1,1 @@
+"""The MQTT link, its messages, signed grants and door controllers."""

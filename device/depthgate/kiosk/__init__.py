@@ -1,0 +1,1 @@
+"""The deciding loop and its wiring to frames, the store and the doors."""

@@ -1,0 +1,1 @@
+"""Evaluation, benchmarks and the papers' own methods. The door never imports this."""

@@ -1,0 +1,1 @@
+"""The encrypted store of people, their consent, and the audit log."""

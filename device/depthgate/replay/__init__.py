@@ -1,0 +1,1 @@
+"""Scripted scenarios through the real loop, on a virtual clock."""

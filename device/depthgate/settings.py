@@ -1,0 +1,48 @@
+"""The base of every TOML table, and the one reader of TOML files."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from depthgate.errors import DepthgateError
+
+
+class Section(BaseModel):
+    """A table whose keys are all known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, table: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in table if isinstance(table, dict) else ():
+            if key not in known:
+                nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)
+                raise ValueError(f"unknown key {key!r}; the nearest valid key is {''.join(nearest)!r}")
+        return table
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line that names the key and what is wrong with it."""
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{where}: {message}" if where else message
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def read_toml(path: Path, shape: type[SectionT]) -> SectionT:
+    """Validators find the file's folder, for relative paths, in `context["folder"]`."""
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return shape.model_validate(table, context={"folder": path.parent})
+    except ValidationError as error:
+        raise DepthgateError(f"{path}: {first_problem(error)}") from error
+    except (ValueError, RecursionError) as error:
+        raise DepthgateError(f"{path} is not valid TOML in UTF-8: {error}") from error

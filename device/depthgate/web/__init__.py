@@ -1,0 +1,1 @@
+"""The kiosk screen and the operator's console."""

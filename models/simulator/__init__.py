@@ -1,0 +1,1 @@
+"""Heads, scenes and depth sensors, simulated."""

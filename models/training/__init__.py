@@ -1,0 +1,1 @@
+"""Trains the shipped models. The only code that needs PyTorch."""
