@@ -1,0 +1,105 @@
+"""One SQLite file: durable commits, readers that never wait, and failures as one clear line."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from depthgate.errors import DepthgateError
+from depthgate.people.files import create_file
+
+FORMAT_VERSION = 1
+
+
+class Database:
+    """Threads may share it. `schema` is statements separated by semicolons, run when the file is new."""
+
+    def __init__(self, path: Path, schema: str, patience_s: float = 30) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._patience_ms = round(patience_s * 1000)
+        create_file(path)  # SQLite gives its journal files the owner and mode of this one
+        with self._using():
+            self._connection = sqlite3.connect(path, patience_s, isolation_level=None, check_same_thread=False)
+            try:
+                self._prepare(schema)
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def _prepare(self, schema: str) -> None:
+        self.rows("PRAGMA synchronous = FULL")
+        self.rows("PRAGMA secure_delete = ON")
+        self.rows("PRAGMA foreign_keys = ON")
+        self.rows("PRAGMA journal_size_limit = 8000000")
+        version = self.value("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise DepthgateError(f"{self.path} has format {version}, from a newer depthgate: upgrade this one")
+        if version == 0:
+            self.rows("PRAGMA journal_mode = WAL")
+            with self.writing() as sql:
+                if self.value("PRAGMA user_version") == 0:
+                    for statement in schema.split(";"):
+                        sql.execute(statement)
+                    sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
+        with self._using():
+            return self._connection.execute(query, values).fetchall()
+
+    def value(self, query: str, values: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(query, values)
+        return rows[0][0] if rows else None
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Every query in the block sees the same state."""
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        """All or nothing, and on the disk when the outermost block ends."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """In the block, a write fails at once if another process is writing."""
+        with self._using():
+            self.rows("PRAGMA busy_timeout = 0")
+            try:
+                yield
+            finally:
+                self.rows(f"PRAGMA busy_timeout = {self._patience_ms}")
+
+    def empty_journal(self) -> None:
+        """The journal holds old copies of pages, so erased rows live on in it until this is done."""
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise DepthgateError(
+                f"the change is saved, but another program is reading {self.path}, so erased data is still "
+                "in its journal; the kiosk clears it within an hour of that program's end"
+            )
+
+    def close(self) -> None:
+        with self._using():
+            self._connection.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self._using():
+            if self._connection.in_transaction:
+                yield self._connection
+                return
+            self._connection.execute(begin)
+            with self._connection:
+                yield self._connection
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error as error:
+                raise DepthgateError(f"{self.path}: {error}") from error
+            except (UnicodeEncodeError, OverflowError) as error:
+                raise DepthgateError(f"{self.path} cannot hold that value: {error}") from error
