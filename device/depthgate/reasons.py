@@ -15,6 +15,15 @@ class Reason(StrEnum):
     NOT_ALLOWED = auto()
     BUSY = auto()
     SENSOR_UNAVAILABLE = auto()
+    PIN = auto()  # granted on a badge and its PIN
+    MANUAL_UNLOCK = auto()  # granted by an operator
+    WRONG_PIN = auto()
+    NO_PIN = auto()  # none was typed in time
+    CLOCK_UNTRUSTED = auto()  # dated or scheduled access, on a clock that has gone back
+    STORE_UNAVAILABLE = auto()  # the people cannot be read, or the audit entry cannot be written
+    DOOR_UNREACHABLE = auto()  # the grant could not be sent
+    TOO_LATE = auto()  # the grant was ready only after its deadline
+    DOOR_UNCONFIRMED = auto()  # the unlock was sent, and the controller did not answer
 
 
 class Hint(StrEnum):

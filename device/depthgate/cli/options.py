@@ -1,0 +1,60 @@
+"""Options that many commands share."""
+
+import functools
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+SYSTEM_STATE = Path("/var/lib/depthgate")
+SYSTEM_CONFIG = Path("/etc/depthgate/kiosk.toml")
+
+
+def _default_state() -> Path:
+    """On an installed kiosk the command line works on the service's own data."""
+    return SYSTEM_STATE if SYSTEM_STATE.is_dir() else Path.home() / ".local/state/depthgate"
+
+
+with_state = click.option(
+    "--state",
+    type=click.Path(file_okay=False, readable=False, path_type=Path),
+    envvar="DEPTHGATE_STATE",
+    default=_default_state,
+    help=f"The state folder. Default: DEPTHGATE_STATE, an existing {SYSTEM_STATE}, ~/.local/state/depthgate.",
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON, one object a line.")
+
+
+def with_config(function: Command) -> Command:
+    """Adds --config; the function receives `config: Config`."""
+
+    @click.option(
+        "--config",
+        "config_path",
+        type=click.Path(dir_okay=False, readable=False, path_type=Path),
+        envvar="DEPTHGATE_CONFIG",
+        default=lambda: SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None,
+        help=f"The TOML file. Default: DEPTHGATE_CONFIG, an existing {SYSTEM_CONFIG}, built-in settings.",
+    )
+    @functools.wraps(function)
+    def with_loaded_config(*arguments: Any, config_path: Path | None, **options: Any) -> Any:
+        from depthgate.config import load_config  # pydantic is slow to import, and --help needs none
+
+        return function(*arguments, config=load_config(config_path), **options)
+
+    return with_loaded_config
+
+
+def with_state_and_config(function: Command) -> Command:
+    """Adds --state and --config; the function receives `state: Path` and `config: Config`."""
+    return with_state(with_config(function))
+
+
+def print_json(row: Mapping[str, object]) -> None:
+    """Paths, dates and the like are written as text."""
+    click.echo(json.dumps(row, default=str, allow_nan=False))

@@ -1,0 +1,181 @@
+"""How the screen and the console talk to `depthgate run`: JSON lines on a Unix socket in the state folder.
+
+Each connection carries one request. Nothing is queued for a kiosk that is down, so nothing happens late.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from depthgate.errors import DepthgateError, Refusal
+from depthgate.frame import Camera, Frame
+from depthgate.reasons import Hint, Reason
+
+SOCKET_NAME = "control.sock"
+MAX_REQUEST_BYTES = 4096
+MAX_REPLY_BYTES = 4_000_000
+MAX_HOLD_S = 60
+REPLY_TIMEOUT_S = 5.0
+_MAX_SOCKET_PATH_BYTES = 100
+
+Text = Annotated[str, Field(min_length=1, max_length=128)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+
+class Watch(Message):
+    op: Literal["watch"] = "watch"
+
+
+class Preview(Message):
+    op: Literal["preview"] = "preview"
+
+
+class TypeBadge(Message):
+    op: Literal["badge"] = "badge"
+    text: Text
+
+
+class TypeId(Message):
+    op: Literal["id"] = "id"
+    text: Text
+
+
+class TypePin(Message):
+    op: Literal["pin"] = "pin"
+    text: Text = Field(repr=False)
+
+
+class Unlock(Message):
+    op: Literal["unlock"] = "unlock"
+    operator: Text
+
+
+class Hold(Message):
+    op: Literal["hold"] = "hold"
+    seconds: float = Field(ge=0, le=MAX_HOLD_S)
+
+
+Request = Watch | Preview | TypeBadge | TypeId | TypePin | Unlock | Hold
+
+
+class Reply(Message):
+    refusal: str | None = None
+    camera: Camera | None = None  # these three answer a preview
+    depth: bytes = b""
+    live: bool = False
+
+
+class Status(Message):
+    kind: Literal["status"] = "status"
+    state: Literal["ready", "degraded", "offline"]
+    source: Literal["live", "replay", "none"]  # where frames come from now
+    problems: dict[str, str] = Field(
+        default_factory=dict
+    )  # sensor, broker, doors, store, clock: what ails it
+    typed_ids: bool = False
+    hands_free: bool = False
+
+    @property
+    def in_service(self) -> bool:
+        return (
+            self.state != "offline" and self.source != "none" and not {"broker", "store"} & {*self.problems}
+        )
+
+
+class Scene(Message):
+    kind: Literal["scene"] = "scene"
+    phase: Literal["idle", "look", "pin", "held"] = "idle"
+    present: bool = False
+    hint: Hint | None = None
+
+
+class Outcome(Message):
+    kind: Literal["outcome"] = "outcome"
+    request_id: str
+    granted: bool
+    reason: Reason
+    person: str | None
+
+
+class Swipe(Message):
+    kind: Literal["swipe"] = "swipe"
+    badge: str  # as the store keeps it
+    reader: str
+
+
+News = Status | Scene | Outcome | Swipe
+
+
+@contextmanager
+def socket_address(state: Path) -> Iterator[str]:
+    """A socket's path is limited in length, so a deep state folder is reached through a descriptor."""
+    if len(bytes(state / SOCKET_NAME)) <= _MAX_SOCKET_PATH_BYTES:
+        yield str(state / SOCKET_NAME)
+        return
+    folder = os.open(state, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
+    finally:
+        os.close(folder)
+
+
+class KioskDown(DepthgateError):
+    """`depthgate run` does not answer."""
+
+
+class ControlClient:
+    """Every call raises KioskDown if `run` is not there, and Refusal if it says no."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+
+    async def watch(self) -> AsyncIterator[News]:
+        """The status and the scene at once, then all that happens. The status repeats each second."""
+        news: TypeAdapter[News] = TypeAdapter(Annotated[News, Field(discriminator="kind")])
+        async with self._connection(Watch()) as reader:
+            while True:
+                yield news.validate_json(await _line(reader))
+
+    async def frame(self) -> Frame | None:
+        """The newest frame, shrunk to about 280 pixels across."""
+        reply = await self.ask(Preview())
+        if reply.camera is None:
+            return None
+        depth = np.frombuffer(reply.depth, np.uint16).reshape(reply.camera.height, reply.camera.width)
+        return Frame(depth, reply.camera, live=reply.live)
+
+    async def ask(self, request: Request) -> Reply:
+        async with self._connection(request) as reader:
+            reply = Reply.model_validate_json(await _line(reader))
+        if reply.refusal:
+            raise Refusal(reply.refusal)
+        return reply
+
+    @asynccontextmanager
+    async def _connection(self, request: Request) -> AsyncIterator[asyncio.StreamReader]:
+        try:
+            with socket_address(self._state) as address:
+                reader, writer = await asyncio.open_unix_connection(address, limit=MAX_REPLY_BYTES)
+            try:
+                writer.write(request.model_dump_json().encode() + b"\n")
+                yield reader
+            finally:
+                writer.close()
+        except (OSError, EOFError) as error:
+            raise KioskDown(f"`depthgate run` does not answer on {self._state / SOCKET_NAME}") from error
+
+
+async def _line(reader: asyncio.StreamReader) -> bytes:
+    async with asyncio.timeout(REPLY_TIMEOUT_S):
+        return await reader.readuntil()

@@ -1,0 +1,76 @@
+"""Weekly opening hours, written as `mon-fri 08:00-18:00, sat 09:00-13:00`, `always` or `never`."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from depthgate.errors import DepthgateError
+
+MAX_SCHEDULE_CHARS = 1000
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_FULL_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAY_NUMBERS = {name: number for names in (DAYS, _FULL_DAYS) for number, name in enumerate(names)}
+_DAY_MIN = 24 * 60
+_WINDOW = re.compile(r"([a-z]+)(?:-([a-z]+))? (\d\d?):([0-5]\d)-(\d\d?):([0-5]\d)", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Window:
+    """Opens on each day from first to last. If it ends before it starts, it runs past midnight."""
+
+    first_day: int  # 0 is Monday
+    last_day: int
+    start_min: int = 0
+    end_min: int = _DAY_MIN
+
+    def covers(self, local: datetime) -> bool:
+        minute = local.hour * 60 + local.minute
+        opened_on = local.weekday() - (minute < self.start_min)
+        length_min = (self.end_min - self.start_min) % _DAY_MIN or _DAY_MIN
+        right_day = (opened_on - self.first_day) % 7 <= (self.last_day - self.first_day) % 7
+        return right_day and (minute - self.start_min) % _DAY_MIN < length_min
+
+    def __str__(self) -> str:
+        days = "-".join(DAYS[day] for day in dict.fromkeys((self.first_day, self.last_day)))
+        hours = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (self.start_min, self.end_min))
+        return f"{days} {hours}"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    windows: tuple[Window, ...]
+
+    @staticmethod
+    def parse(text: str) -> "Schedule":
+        if len(text) > MAX_SCHEDULE_CHARS:
+            raise DepthgateError(f"a schedule holds at most {MAX_SCHEDULE_CHARS} characters")
+        words = " ".join(text.lower().split())
+        if words in ("always", "never"):
+            return ALWAYS if words == "always" else Schedule(())
+        words = re.sub(" ?[-\N{EN DASH}] ?", "-", words)
+        return Schedule(tuple(_window(part.strip()) for part in re.split("[,;]", words.rstrip(",;"))))
+
+    def covers(self, local: datetime) -> bool:
+        """`local` is what the site's wall clock shows, so daylight saving is already in it."""
+        return any(window.covers(local) for window in self.windows)
+
+    def __str__(self) -> str:
+        return "always" if self == ALWAYS else ", ".join(map(str, self.windows)) or "never"
+
+
+ALWAYS = Schedule((Window(0, 6),))
+
+
+def _window(text: str) -> Window:
+    # Hours are required: "mon, wed 09:00-17:00" would otherwise open all of Monday.
+    found = _WINDOW.fullmatch(text)
+    if found:
+        first, last = _DAY_NUMBERS.get(found[1]), _DAY_NUMBERS.get(found[2] or found[1])
+        start_min, end_min = int(found[3]) * 60 + int(found[4]), int(found[5]) * 60 + int(found[6])
+        in_range = start_min < _DAY_MIN and end_min <= _DAY_MIN and start_min != end_min
+        if first is not None and last is not None and in_range:
+            return Window(first, last, start_min, end_min)
+    raise DepthgateError(
+        f"cannot read {text!r} as days and hours; write a schedule like "
+        "'mon-fri 08:00-18:00, sat 00:00-24:00', 'always' or 'never'"
+    )
