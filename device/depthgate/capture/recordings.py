@@ -1,0 +1,35 @@
+"""Opens any kind of recording. Each reader is imported only when it is needed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from depthgate.errors import DepthgateError
+from depthgate.frame import Frame
+
+SDK_SUFFIXES = (".bag", ".db3")
+SCAN_SUFFIXES = (".ply", ".obj", ".pcd", ".abs", ".bnt", ".wrl")
+
+
+def is_recording(path: Path) -> bool:
+    """Judged by name alone."""
+    return path.is_dir() or path.suffix.lower() in SDK_SUFFIXES + SCAN_SUFFIXES
+
+
+def open_recording(path: Path) -> Iterator[Frame]:
+    """Streams at least one frame, none of them live, timed from the recording's start."""
+    if path.is_dir():
+        from depthgate.capture.folder import read_folder
+
+        return read_folder(path)
+    if not path.exists():
+        raise DepthgateError(f"{path} does not exist")
+    if not is_recording(path):
+        kinds = ", ".join(SDK_SUFFIXES + SCAN_SUFFIXES)
+        raise DepthgateError(f"{path} is not a recording: give a folder of depth PNGs, or one of {kinds}")
+    if path.suffix.lower() in SDK_SUFFIXES:
+        from depthgate.capture.playback import read_sdk_file
+
+        return read_sdk_file(path)
+    from depthgate.capture.scans.frames import scan_frame
+
+    return iter([scan_frame(path)])

@@ -1,0 +1,78 @@
+"""What travels between capture processes: a line of JSON, then the pixels if it announces any."""
+
+import json
+import socket
+from dataclasses import asdict, dataclass
+from enum import StrEnum, auto
+
+import numpy as np
+
+from depthgate.errors import DepthgateError
+from depthgate.frame import Camera, Frame
+
+ASK = b"?"  # asks for one update
+MAX_HEADER_BYTES = 16_384
+MAX_DETAIL_CHARACTERS = 1000
+
+
+class Mode(StrEnum):
+    LIVE = auto()  # a sensor is streaming
+    REPLAY = auto()  # source = "replay"
+    FALLBACK = auto()  # source = "auto", and the recording stands in for a sensor
+    UNAVAILABLE = auto()
+
+
+@dataclass(frozen=True)
+class SensorState:
+    mode: Mode
+    detail: str  # one line for an operator: which sensor or recording, or why there is none
+    usb: str = ""  # such as "3.2", where the sensor says
+
+
+@dataclass(frozen=True)
+class Update:
+    state: SensorState
+    frame: Frame | None = None
+
+
+def unavailable(why: object) -> Update:
+    return Update(SensorState(Mode.UNAVAILABLE, " ".join(str(why).split())[:MAX_DETAIL_CHARACTERS]))
+
+
+class Wire:
+    """One end of a connection. Every failure, a time-out included, is an OSError and ends its use."""
+
+    def __init__(self, connection: socket.socket, timeout_s: float | None) -> None:
+        connection.settimeout(timeout_s)
+        self.socket = connection
+        self._reader = connection.makefile("rb")
+
+    def send(self, update: Update) -> None:
+        header, frame = asdict(update.state), update.frame
+        if frame is not None:
+            header |= {"camera": asdict(frame.camera), "captured_s": frame.captured_s, "live": frame.live}
+        self.socket.sendall(json.dumps(header, default=float).encode() + b"\n")
+        if frame is not None:
+            self.socket.sendall(np.ascontiguousarray(frame.depth).data)
+
+    def receive(self) -> Update:
+        line = self._reader.readline(MAX_HEADER_BYTES)
+        if not line:
+            raise ConnectionError("the connection closed")
+        try:
+            header = json.loads(line)
+            state = SensorState(Mode(header["mode"]), str(header["detail"]), str(header["usb"]))
+            if "camera" not in header:
+                return Update(state)
+            camera = Camera(**header["camera"])
+            depth = np.empty((camera.height, camera.width), np.uint16)
+            if self._reader.readinto(depth.data) != depth.nbytes:
+                raise ConnectionError("the connection closed in the middle of a frame")
+            live = header["live"] is True and state.mode is Mode.LIVE
+            return Update(state, Frame(depth, camera, float(header["captured_s"]), live))
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError, DepthgateError) as error:
+            raise ConnectionError(f"a malformed update arrived: {error}") from error
+
+    def close(self) -> None:
+        self._reader.close()
+        self.socket.close()
