@@ -1,0 +1,40 @@
+"""What the gateway tells the kiosk's loop."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """A fresh claim or badge swipe. Exactly one of `person` and `badge` (canonical) is set."""
+
+    request_id: str
+    person: str | None = None
+    badge: str | None = None
+    reader: str | None = None
+
+
+@dataclass(frozen=True)
+class DoorReport:
+    request_id: str
+    door: str
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class LinkState:
+    """A link can be up and still have a problem, such as one topic that the ACL denies."""
+
+    up: bool
+    problem: str | None
+
+
+Event = Claimed | DoorReport | LinkState
+
+
+class Clock(Protocol):
+    """The `time` module, or a replay's virtual clock."""
+
+    def monotonic(self) -> float: ...
+
+    def time(self) -> float: ...

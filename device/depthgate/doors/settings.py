@@ -1,0 +1,91 @@
+"""The kiosk's id, and the tables [mqtt], [[controllers]], [[readers]] and [home_assistant]."""
+
+import re
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+
+from depthgate.doors.controllers import AnyController
+from depthgate.doors.devices import Topic
+from depthgate.doors.readers import Reader
+from depthgate.settings import Section
+
+MAX_DEVICES = 16
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "")) / path
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_the_file)]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class MqttSettings(Section):
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65535)] = 1883  # 8883 with TLS
+    protocol: Literal["5", "3.1.1"] = "5"
+    username: str | None = None
+    password_file: ConfigPath | None = None
+    ca_file: ConfigPath | None = None  # turns TLS on
+    cert_file: ConfigPath | None = None
+    key_file: ConfigPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tls_has_its_own_port(cls, table: Any) -> Any:
+        return {"port": 8883} | table if isinstance(table, dict) and table.get("ca_file") else table
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _needs_no_quotes(cls, protocol: object) -> str:
+        return str(protocol)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not self.ca_file and not _is_loopback(self.host):
+            raise ValueError(f"{self.host!r} is not loopback, so it needs TLS: set ca_file")
+        if self.cert_file and not self.ca_file:
+            raise ValueError("cert_file needs ca_file")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs username")
+        return self
+
+
+class HomeAssistantSettings(Section):
+    discovery: bool = False
+    prefix: Topic = "homeassistant"
+
+
+class DoorsConfig(Section):
+    """The part of the configuration file that the MQTT side reads."""
+
+    kiosk_id: str = "front-door"
+    mqtt: MqttSettings = Field(default_factory=MqttSettings)
+    controllers: Annotated[tuple[AnyController, ...], Field(max_length=MAX_DEVICES)] = ()
+    readers: Annotated[tuple[Reader, ...], Field(max_length=MAX_DEVICES)] = ()
+    home_assistant: HomeAssistantSettings = Field(default_factory=HomeAssistantSettings)
+
+    @field_validator("kiosk_id")
+    @classmethod
+    def _fits_in_a_topic(cls, kiosk_id: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", kiosk_id):
+            raise ValueError("use 1 to 64 letters, digits, - and _")
+        return kiosk_id
+
+    @model_validator(mode="after")
+    def _lists_each_device_once(self) -> Self:
+        for kind, devices in (("controllers", self.controllers), ("readers", self.readers)):
+            if len({device.topic for device in devices}) < len(devices):
+                raise ValueError(f"two {kind} have the same topic")
+        return self

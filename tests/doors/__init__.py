@@ -1,0 +1,1 @@
+"""Tests of the MQTT link, grants and controllers."""
