@@ -20,13 +20,14 @@ def parse_ply(data: bytes) -> Scan:
     counts = {name: int(count) for name, count in re.findall(rb"(?m)^\s*element\s+(\S+)\s+(\S+)", header)}
     for name, count in counts.items():
         check_count(count, MAX_POINTS if name == b"vertex" else MAX_TRIANGLES, "elements")
-    scan = _parse_mesh(data, "ply")
-    if len(scan.points) < counts[b"vertex"] or len(scan.triangles) < counts.get(b"face", 0):
+    if b"format ascii" in header and data.count(b"\n", len(header)) < sum(counts.values()):
         raise DepthgateError("it holds fewer points or faces than its header claims")
-    return scan
+    return _parse_mesh(data, "ply")
 
 
 def parse_obj(data: bytes) -> Scan:
+    # The library would silently skip a line with a tab after its keyword, or with an indent.
+    data = re.sub(rb"\n +", b"\n", data.replace(b"\t", b" "))
     check_count(data.count(b"\nv "), MAX_POINTS, "points")
     check_count(data.count(b"\nf "), MAX_TRIANGLES, "faces")
     return _parse_mesh(data, "obj")
@@ -56,9 +57,15 @@ def parse_pcd(data: bytes) -> Scan:
     check_count(header.points, MAX_POINTS, "points")
     check_count(sum(header.count), MAX_PCD_VALUES_PER_POINT, "values per point")
     check_count(header.points * header.build_dtype().itemsize, MAX_FILE_BYTES, "bytes")
+    body = data[last_line.end() :]
     if "compressed" in header.data.value:
-        check_count(struct.unpack_from("<II", data, last_line.end())[1], MAX_FILE_BYTES, "bytes")
-    cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(data)))
+        check_count(max(struct.unpack_from("<II", body)), MAX_FILE_BYTES, "bytes")
+    if header.data.value == "ascii":  # the library would accept nothing but single spaces
+        cloud = PointCloud(header, np.loadtxt(io.BytesIO(body), header.build_dtype()))
+    else:  # with the header rewritten, the library cannot read in it anything but what was checked
+        cloud = PointCloud.from_fileobj(
+            io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
+        )
     points = cloud.numpy(("x", "y", "z")).astype(np.float64)
     if len(points) != header.points:
         raise DepthgateError(f"it holds {len(points):,} points, and its header claims {header.points:,}")

@@ -25,7 +25,8 @@ WRITABLE = (".ply", ".obj", ".pcd")
 
 
 def is_scan(path: Path) -> bool:
-    return path.name.lower().endswith(SUFFIXES) and not path.is_dir()
+    """Judged by name alone."""
+    return path.name.lower().endswith(SUFFIXES)
 
 
 def read_scan(path: Path, units: Units | None = None, axes: Axes | None = None) -> Scan:

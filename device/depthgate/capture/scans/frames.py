@@ -1,6 +1,5 @@
 """The frame that a depth sensor at the origin would see of a scan."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +18,10 @@ RANGE_MM = (100.0, 6500.0)
 MAX_GAP_MM = 20.0  # points further apart are not joined into a surface
 
 
-def scan_frames(path: Path) -> Iterator[Frame]:
-    """A scan file as a recording of one frame."""
+def scan_frame(path: Path) -> Frame:
     scan = read_scan(path)
     try:
-        return iter([to_frame(scan)])
+        return to_frame(scan)
     except DepthgateError as error:
         raise DepthgateError(f"{path}: {error}") from error
 
@@ -101,11 +99,16 @@ def _cloud_depth(vertices: Points, rows: int, columns: int) -> Points:
     np.minimum.at(nearest, pixel, vertices[:, 2].astype(np.float32))
     # Closing the gaps in the front layer hides what lies behind it, such as the back of the head.
     front = cv2.morphologyEx(nearest.reshape(rows, columns), cv2.MORPH_OPEN, np.ones((11, 11), np.uint8))
-    kept = (vertices[:, 2] < front.ravel()[pixel] + MAX_GAP_MM) & (vertices[:, 2] < nearest[pixel] + 5)
+    kept = vertices[:, 2] < np.minimum(front.ravel()[pixel] * 1.03, nearest[pixel] * 1.008)
     with np.errstate(invalid="ignore"):
         sums = [np.bincount(pixel[kept], axis, rows * columns) for axis in vertices[kept].T]
         means = np.column_stack(sums) / np.bincount(pixel[kept], minlength=rows * columns)[:, None]
-    depth = means[:, 2].reshape(rows, columns)
+    # Most gaps are cracks one pixel wide, which are far quicker to close than to triangulate.
+    grid = means.reshape(rows, columns, 3)
+    for lines in (grid, grid.transpose(1, 0, 2)):
+        crack = np.isnan(lines[1:-1, :, 2]) & (np.abs(lines[2:, :, 2] - lines[:-2, :, 2]) < MAX_GAP_MM)
+        lines[1:-1][crack] = (lines[2:][crack] + lines[:-2][crack]) / 2
+    depth = grid[..., 2]
     empty = np.isnan(depth)
     shore = means[(cv2.dilate(empty.astype(np.uint8), np.ones((3, 3), np.uint8)) > empty).ravel()]
     try:

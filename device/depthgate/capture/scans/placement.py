@@ -27,7 +27,8 @@ MAX_COORDINATE = 1e7
 
 def place(scan: Scan, units: Units | None, axes: Axes | None) -> Scan:
     # Scanners write a missing point as NaN, as zeros or as a huge number.
-    size = np.abs(scan.points) @ np.ones(3)
+    with np.errstate(invalid="ignore", over="ignore"):
+        size = np.abs(scan.points) @ np.ones(3)
     scan = replace(
         scan, points=np.where(((size > 0) & (size < MAX_COORDINATE))[:, None], scan.points, np.nan)
     )
