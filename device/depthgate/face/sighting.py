@@ -25,7 +25,9 @@ class Sighting:
     surface: Floats | None = None  # the aligned face, NaN where unseen
     embedding: Floats | None = None  # one row per view; only if usable
     quality: float = 0.0  # the frame's weight in a visit, 0 to 1
-    live_checksum: int | None = None  # of a live face's pixels: sensor noise never repeats, a frozen stream does
+    live_checksum: int | None = (
+        None  # of a live face's pixels: sensor noise never repeats, a frozen stream does
+    )
 
     @property
     def usable(self) -> bool:

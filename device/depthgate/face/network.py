@@ -1,0 +1,23 @@
+"""An ONNX network with one input and one output, on one thread."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from depthgate.errors import DepthgateError
+from depthgate.frame import Floats
+
+
+class Network:
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise DepthgateError(f"the model {path} does not load: {error}") from error
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: Floats) -> Floats:
+        return np.asarray(self._session.run(None, {self._input: batch})[0])

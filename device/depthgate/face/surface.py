@@ -1,0 +1,65 @@
+"""An aligned face: what the store keeps, and what views are made from."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from depthgate.errors import DepthgateError
+from depthgate.face import cylinder
+from depthgate.face.cylinder import COLUMNS, ROWS
+from depthgate.face.geometry import Placement, floats
+from depthgate.face.mean_face import MeanFace
+from depthgate.frame import Floats
+
+FARTHEST_FROM_MEAN_MM = 32
+SMOOTHING_CELLS, FILLING_CELLS = 0.55, 1.3
+
+STORED_FORMAT = b"DGS1"
+STORED_STEP_MM = 0.05
+STORED = np.dtype([("sensor_mm", "<f4", 3), ("radius", "<u2", (ROWS, COLUMNS))])  # radius 0: unseen
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    radius_mm: Floats  # on the cylinder; NaN where unseen
+    sensor_mm: Floats  # where the sensor was, in face coordinates
+
+    def points_mm(self) -> Floats:
+        return cylinder.points_mm(self.radius_mm)[np.isfinite(self.radius_mm)]
+
+
+def resample(mean: MeanFace, camera_mm: Floats, placement: Placement) -> Surface:
+    """Averages points into cells, smooths lightly and fills small holes.
+
+    It averages differences from the mean face, which are smooth, so the nose is not blunted.
+    """
+    row, column, radius_mm = cylinder.locate(placement.to_face(camera_mm))
+    expected_mm = cv2.remap(mean.radius_mm, column[None], row[None], cv2.INTER_LINEAR, borderValue=1e4)[0]
+    offset_mm = radius_mm - expected_mm
+    near = np.abs(offset_mm) < FARTHEST_FROM_MEAN_MM
+    cells = cylinder.cells(row[near], column[near])
+    sums = [np.bincount(cells, weights, ROWS * COLUMNS) for weights in (offset_mm[near], None)]
+    binned = np.stack(sums, axis=-1, dtype=np.float32).reshape(ROWS, COLUMNS, 2)
+    fine, coarse = (cv2.GaussianBlur(binned, (5, 5), cells) for cells in (SMOOTHING_CELLS, FILLING_CELLS))
+    total_mm, count = (fine + 0.05 * coarse).transpose(2, 0, 1)
+    seen = coarse[..., 1] > 0.15
+    radius = mean.radius_mm + total_mm / np.where(seen, count, np.float32(np.nan))
+    return Surface(floats(radius), placement.to_face(np.zeros(3, np.float32)))
+
+
+def pack(surfaces: Sequence[Surface]) -> bytes:
+    records = np.zeros(len(surfaces), STORED)
+    records["sensor_mm"] = [surface.sensor_mm for surface in surfaces]
+    records["radius"] = [np.rint(np.nan_to_num(s.radius_mm).clip(0) / STORED_STEP_MM) for s in surfaces]
+    return STORED_FORMAT + zlib.compress(records.tobytes(), 1)
+
+
+def unpack(packed: bytes) -> list[Surface]:
+    if not packed.startswith(STORED_FORMAT):
+        raise DepthgateError("a stored face is in a format that this release does not know")
+    records = np.frombuffer(zlib.decompress(packed.removeprefix(STORED_FORMAT)), STORED)
+    radii_mm = floats(np.where(records["radius"], records["radius"] * STORED_STEP_MM, np.nan))
+    return [Surface(*parts) for parts in zip(radii_mm, floats(records["sensor_mm"]), strict=True)]

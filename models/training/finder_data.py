@@ -1,0 +1,109 @@
+"""Renders the finder's training set: whole scenes with none, one or two people in them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from depthgate.face import finder
+from depthgate.face.geometry import Placement, floats, line_of_sight, pixel_of, point_at
+from depthgate.face.sighting import Pose
+from depthgate.frame import Camera, Floats, Frame
+from simulator.attacks import prop
+from simulator.heads import Heads
+from simulator.looks import Look
+from simulator.raster import Mesh, render_mm
+from simulator.scenes import Visitor, moved, room
+from simulator.sensors import SENSORS, measure
+from simulator.shapes import blob
+
+SCENES_PER_SHARD = 1000
+SURVEY_SHAPE = (64, 80)
+SURVEY = np.dtype([("z_mm", np.uint16, SURVEY_SHAPE), ("noses_px", np.float32, (2, 2))])
+# The target is the network's output: face, covered, the offset to the nose, the pose.
+CLOSE_UP = np.dtype([("beyond_mm", np.float16, (finder.CLOSE_UP_PX,) * 2), ("target", np.float32, 8)])
+
+
+def _person(heads: Heads, head_mm: Floats, z_mm: float, rng: Generator) -> tuple[Placement, Look, list[Mesh]]:
+    yaw = rng.uniform(-95, 95) if rng.random() < 0.25 else rng.normal(0, 20)
+    pose = Pose(yaw, rng.normal(0, 16), rng.normal(0, 9))
+    placement = Placement.at([rng.uniform(-0.5, 0.5) * z_mm, rng.uniform(-0.38, 0.38) * z_mm, z_mm], pose)
+    look = replace(Look.random(rng), covered=rng.random() < 0.08)
+    visitor = Visitor(heads, head_mm * rng.uniform(0.88, 1.08), look, rng)
+    return placement, look, visitor.meshes(placement, heads.expression(rng, rng.uniform(0, 1.2)))
+
+
+def _scene(heads: Heads, people: list[Floats], rng: Generator) -> tuple[Frame, list[tuple[Placement, Look]]]:
+    z_mm = float(
+        np.exp(rng.uniform(np.log(260), np.log(1450))) if rng.random() < 0.6 else rng.uniform(450, 1000)
+    )
+    count = rng.choice(3, p=[0.15, 0.7, 0.15])
+    meshes = room(rng, z_mm + (250 if count else 0), 8) if rng.random() < 0.8 or not count else []
+    faces = []
+    for index in range(count):
+        placement, look, body = _person(
+            heads, people[rng.integers(len(people))], z_mm * (1 + index * rng.random() / 2), rng
+        )
+        meshes += body
+        if (luck := rng.random()) < 0.05:  # a held-up sheet is no face
+            meshes.append(moved(prop(str(rng.choice(["flat", "bent", "folded", "screen"])), rng), placement))
+        elif luck < 0.15:  # a hand, a bag
+            meshes.append(
+                blob(placement.origin_mm + rng.normal([0, 170, 0], [170, 90, 60]), rng.uniform(20, 70, 3))
+            )
+        faces.append((placement, look))
+
+    sensor = SENSORS[str(rng.choice(list(SENSORS)))].varied(rng)
+    sensor = replace(sensor, noise=sensor.noise * min(1, 900 / z_mm))
+    focal = float(np.clip(z_mm / 4, 110, 260))
+    height, width = (round(side * focal / finder.SURVEY_FOCAL_PX) for side in SURVEY_SHAPE)
+    camera = Camera(width, height, focal, focal, width / 2, height / 2, 1)
+    exact_mm = render_mm(meshes, camera)
+    frame = measure(exact_mm, camera, sensor, rng, int(rng.integers(2**32)))
+    if faces and rng.random() < 0.2:  # some sources crop to the head
+        u, v = pixel_of(camera, faces[0][0].to_camera(floats([0, 0, 60])))
+        left, top, right, bottom = (
+            (rng.uniform(85, 190, 4) * [-1, -1, 1, 1] * focal / z_mm + [u, v, u, v]).clip(0).astype(int)
+        )
+        frame.depth[:top] = frame.depth[bottom:] = frame.depth[:, :left] = frame.depth[:, right:] = 0
+    if rng.random() < 0.3:  # dark hair, shine and sunlight leave holes
+        for u, v, side in rng.integers([0, 0, 2], [width, height, 9], (rng.integers(60), 3)):
+            frame.depth[v : v + side, u : u + side] = 0
+    return frame, [(p, look) for p, look in faces if _in_sight(p, look, exact_mm, camera)]
+
+
+def _in_sight(placement: Placement, look: Look, exact_mm: Floats, camera: Camera) -> bool:
+    u, v = (round(px) for px in pixel_of(camera, placement.origin_mm))
+    inside = 0 <= u < camera.width and 0 <= v < camera.height
+    return inside and exact_mm[v, u] > placement.origin_mm[2] - (
+        60 if look.covered else 4 + abs(placement.pose[0]) / 3
+    )
+
+
+def render_shard(heads: Heads, seed: int, path: Path) -> None:
+    rng = np.random.default_rng([3, seed])
+    people = [heads.person(rng, heads.population(rng, 0.7, 0.9)) for _ in range(150)]
+    surveys, close_ups = np.zeros(SCENES_PER_SHARD, SURVEY), []
+    for survey in surveys:
+        frame, faces = _scene(heads, people, rng)
+        z_mm, camera = finder.reduce(frame)
+        survey["z_mm"], survey["noses_px"] = z_mm, -1000
+        for index, (placement, look) in enumerate(faces):
+            survey["noses_px"][index] = pixel_of(camera, placement.origin_mm)
+            for spread_mm in (5, 14, 28):
+                spot = floats(placement.origin_mm + rng.normal([0, 0, spread_mm / 2], spread_mm))
+                offset = (placement.origin_mm - spot) @ line_of_sight(spot) / finder.OFFSET_UNIT_MM
+                pose = np.divide(placement.pose, finder.ANGLE_UNIT_DEG)
+                close_ups.append((finder.close_up_mm(frame, spot), [1, look.covered, *offset, *pose]))
+        # Whatever stands out from its surroundings is what the survey will mistake for a face.
+        appeal = (np.maximum(finder.survey_input(z_mm)[2], 0) ** 2 + 0.01 * (z_mm > 0)).astype(
+            float
+        ).ravel() + 1e-9
+        for v, u in zip(
+            *np.unravel_index(rng.choice(z_mm.size, 3, p=appeal / appeal.sum()), z_mm.shape), strict=True
+        ):
+            spot = point_at(camera, u, v, z_mm[v, u])
+            if z_mm[v, u] and all(np.linalg.norm(spot - face.origin_mm) > 110 for face, _ in faces):
+                close_ups.append((finder.close_up_mm(frame, spot), [0] * 8))
+    np.savez(path, surveys=surveys, close_ups=np.array(close_ups, CLOSE_UP))
