@@ -1,4 +1,4 @@
-"""The one source of frames for everything that looks at the door: the newest frame, and the sensor's state."""
+"""The one source of frames for whatever looks at the door: the newest frame, and the sensor's state."""
 
 import threading
 import time

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from depthgate.capture.scans.files import SUFFIXES, is_scan
 from depthgate.errors import DepthgateError
 from depthgate.frame import Frame
 
 SDK_SUFFIXES = (".bag", ".db3")
-SCAN_SUFFIXES = (".ply", ".obj", ".pcd", ".abs", ".bnt", ".wrl")
 
 
 def is_recording(path: Path) -> bool:
     """Judged by name alone."""
-    return path.is_dir() or path.suffix.lower() in SDK_SUFFIXES + SCAN_SUFFIXES
+    return path.is_dir() or path.suffix.lower() in SDK_SUFFIXES or is_scan(path)
 
 
 def open_recording(path: Path) -> Iterator[Frame]:
@@ -24,12 +24,12 @@ def open_recording(path: Path) -> Iterator[Frame]:
     if not path.exists():
         raise DepthgateError(f"{path} does not exist")
     if not is_recording(path):
-        kinds = ", ".join(SDK_SUFFIXES + SCAN_SUFFIXES)
+        kinds = ", ".join((*SDK_SUFFIXES, *SUFFIXES))
         raise DepthgateError(f"{path} is not a recording: give a folder of depth PNGs, or one of {kinds}")
     if path.suffix.lower() in SDK_SUFFIXES:
         from depthgate.capture.playback import read_sdk_file
 
         return read_sdk_file(path)
-    from depthgate.capture.scans.frames import scan_frame
+    from depthgate.capture.scans.frames import scan_frames
 
-    return iter([scan_frame(path)])
+    return scan_frames(path)

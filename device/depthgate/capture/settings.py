@@ -13,7 +13,7 @@ class CaptureSettings(Section):
     recording: Path | None = None  # what "replay" plays and "auto" falls back to
     serial: str | None = None  # which sensor, when there are several
     rotation: Literal[0, 90, 180, 270] = 0  # degrees clockwise that turn the sensor's picture upright
-    preset: Path | None = None  # a RealSense advanced-mode file, in place of the model's shipped one
+    preset: Path | None = None  # a RealSense preset, in place of the model's shipped one
 
     @field_validator("recording", "preset")
     @classmethod

@@ -1,0 +1,29 @@
+"""RealSense presets. The shipped ones are in firmware_cfg/depthgate_presets."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from depthgate.errors import DepthgateError
+from depthgate.settings import Section, read_toml
+
+
+class VideoMode(Section):
+    width: int
+    height: int
+    fps: int
+    disparity_shift: int = 0  # moves the range nearer; the right value depends on the resolution
+
+
+class Preset(Section):
+    modes: tuple[VideoMode, ...]
+    options: dict[str, float]
+
+
+def preset_for(device_name: str, chosen: Path | None) -> Preset:
+    if chosen:
+        return read_toml(chosen, Preset)
+    model = re.search(r"d4\d\d", device_name.lower())
+    if not model or not (shipped := files("depthgate_presets") / f"{model[0]}.toml").is_file():
+        raise DepthgateError(f"there is no preset for the {device_name}; name one in capture.preset")
+    return read_toml(Path(str(shipped)), Preset)

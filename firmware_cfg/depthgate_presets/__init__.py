@@ -1,0 +1,1 @@
+"""Face presets for each supported RealSense model."""
