@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +11,40 @@ from depthgate.errors import DepthgateError
 from depthgate.people.files import create_file
 
 FORMAT_VERSION = 1
+PAGE_BYTES = 4096
 
 
 class Database:
-    """Threads may share it. `schema` is statements separated by semicolons, run when the file is new."""
+    """Threads may share it. `schema` is the SQL that makes a new file."""
 
     def __init__(self, path: Path, schema: str, patience_s: float = 30) -> None:
         self.path = path
         self._lock = threading.RLock()
         self._patience_ms = round(patience_s * 1000)
-        create_file(path)  # SQLite gives its journal files the owner and mode of this one
+        if not path.exists():
+            create_file(path, _new_file(schema))  # SQLite gives its journal this file's owner and mode
         with self._using():
-            self._connection = sqlite3.connect(path, patience_s, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, patience_s, isolation_level=None, check_same_thread=False
+            )
             try:
-                self._prepare(schema)
+                self._prepare()
             except BaseException:
                 self._connection.close()
                 raise
 
-    def _prepare(self, schema: str) -> None:
+    def _prepare(self) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise DepthgateError(
+                f"{self.path} has format {version}, from a newer depthgate: upgrade this one"
+            )
+        if version < 1:
+            raise DepthgateError(f"{self.path} is empty or damaged: put it back, or restore a backup")
         self.rows("PRAGMA synchronous = FULL")
         self.rows("PRAGMA secure_delete = ON")
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA journal_size_limit = 8000000")
-        version = self.value("PRAGMA user_version")
-        if version > FORMAT_VERSION:
-            raise DepthgateError(f"{self.path} has format {version}, from a newer depthgate: upgrade this one")
-        if version == 0:
-            self.rows("PRAGMA journal_mode = WAL")
-            with self.writing() as sql:
-                if self.value("PRAGMA user_version") == 0:
-                    for statement in schema.split(";"):
-                        sql.execute(statement)
-                    sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
         with self._using():
@@ -103,3 +104,13 @@ class Database:
                 raise DepthgateError(f"{self.path}: {error}") from error
             except (UnicodeEncodeError, OverflowError) as error:
                 raise DepthgateError(f"{self.path} cannot hold that value: {error}") from error
+
+
+def _new_file(schema: str) -> bytes:
+    """Made whole in memory, so that neither a kill nor a second process finds half a database."""
+    with closing(sqlite3.connect(":memory:")) as draft:
+        draft.executescript(
+            f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA user_version = {FORMAT_VERSION}; {schema}"
+        )
+        image = draft.serialize()
+    return image[:18] + b"\2\2" + image[20:]  # these two bytes of the header choose the write-ahead log
