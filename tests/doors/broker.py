@@ -121,7 +121,7 @@ class Listener:
         self._client.loop_stop()
 
     def send(self, topic, payload, retain=False, qos=0):
-        """Does not wait, so it is safe in `on_message` and while the broker is paused. A dict goes as JSON."""
+        """Does not wait, so it is safe in `on_message` and during a pause. A dict goes as JSON."""
         text = json.dumps(payload) if isinstance(payload, dict) else payload
         return self._client.publish(topic, text, qos=qos, retain=retain)
 

@@ -1,0 +1,202 @@
+"""All that the kiosk's loop needs from MQTT: events in; grants, results and status out."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from depthgate.doors import home_assistant
+from depthgate.doors.events import Claimed, Clock, Event, LinkState
+from depthgate.doors.grants import GRANT_LIFE_S
+from depthgate.doors.intake import CLAIM_PROBE, Intake, Remembered
+from depthgate.doors.keys import SigningKey
+from depthgate.doors.link import Handler, Link
+from depthgate.doors.messages import Alert, Result, Status
+from depthgate.doors.outputs import Outputs
+from depthgate.doors.realm import Realm
+from depthgate.doors.settings import DoorsConfig, MqttSettings
+from depthgate.errors import DepthgateError
+from depthgate.reasons import Reason
+
+ROUND_TRIP_S = 1.0
+REVIEW_EVERY_S = 0.5  # how often problems are looked for; some of that reads files
+
+log = logging.getLogger(__name__)
+OnEvent = Callable[[Event], None]
+
+
+class Gateway:
+    """A context manager. `on_event` is called from any thread, and should only fill a queue."""
+
+    def __init__(
+        self, mqtt: MqttSettings, realm: Realm, on_event: OnEvent, clock: Clock, round_trip_s: float
+    ) -> None:
+        self.topics, self.is_live = realm.topics, realm.topics.is_live
+        self._realm, self._on_event, self._clock, self._round_trip_s = realm, on_event, clock, round_trip_s
+        self._intake = Intake(clock)
+        self.ignored = self._intake.complaints.counts
+        self._outputs = Outputs(realm, clock, self._intake.complaints, on_event)
+        self._granted = Remembered()
+        self._own_status: Status | None = None
+        self._sent_status: Status | None = None
+        self._status_lock = threading.Lock()
+        self._link_state = LinkState(up=False, problem=None)
+        self._reviewed_s = 0.0
+        self.problems: tuple[str, ...] = ()  # of the link and the doors, as `status` gives them
+
+        # A topic can have several listeners: esp-rfid reports swipes and unlocks on the same one.
+        listeners: defaultdict[str, list[Handler]] = defaultdict(list)
+        for topic, handler in self._handlers():
+            listeners[topic].append(handler)
+        self._link = Link(
+            mqtt,
+            self.topics.root.replace("/", "-"),
+            self.topics.probe,
+            {topic: partial(_call_each, handlers) for topic, handlers in listeners.items()},
+            never_retained=[self.topics.claim],
+            will=(self.topics.status, Status(state="offline").model_dump_json()),
+            on_state=self._on_link_state,
+        )
+
+    @classmethod
+    def live(cls, config: DoorsConfig, state: Path, on_event: OnEvent) -> Self:
+        return cls(config.mqtt, Realm.live(config, state), on_event, time, ROUND_TRIP_S)
+
+    @classmethod
+    def replay(
+        cls,
+        config: DoorsConfig,
+        on_event: OnEvent,
+        *,
+        key: SigningKey | None = None,
+        clock: Clock = time,
+        round_trip_s: float = ROUND_TRIP_S,
+    ) -> Self:
+        realm = Realm.replay(config.kiosk_id, key or SigningKey.for_tests())
+        return cls(config.mqtt, realm, on_event, clock, round_trip_s)
+
+    def __enter__(self) -> Self:
+        self._link.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._link.__exit__()
+
+    def open_door(self, request_id: str, person: str, *, recorded: bool) -> bool:
+        """False if nothing was sent; then nothing ever will be, for this request."""
+        if (recorded and self.is_live) or not self._granted.add(request_id, None):
+            return False
+        # A paused broker takes a message and delivers it late, so first see that it is moving.
+        started_s = time.monotonic()
+        if not self._link.round_trip(self._round_trip_s):
+            return False
+        try:
+            messages = self._outputs.opening(request_id, person)
+        except (DepthgateError, OSError) as error:
+            log.error("no grant could be signed: %s", error)
+            return False
+        if time.monotonic() - started_s > self._round_trip_s:
+            return False
+        self._outputs.expect(request_id)
+        sent = [self._link.publish(topic, payload, expiry_s=GRANT_LIFE_S) for topic, payload in messages]
+        return any(sent)
+
+    def answer(
+        self, request_id: str, reason: Reason, *, granted: bool, person: str | None, source: str
+    ) -> None:
+        named = person if granted else self._intake.claims.person(request_id)
+        result = Result(
+            request_id=request_id,
+            granted=granted,
+            reason=reason,
+            person=named,
+            source=source,
+            time=self._now(),
+        )
+        self._link.publish(self.topics.result, result.model_dump_json())
+
+    def set_status(self, status: Status) -> None:
+        if status != self._own_status:
+            self._own_status = status
+            self._review()
+
+    def tick(self) -> None:
+        overdue = self._outputs.confirmations.overdue(self._clock.monotonic())
+        for report in overdue:
+            alert = Alert(
+                event="door_unconfirmed", request_id=report.request_id, door=report.door, time=self._now()
+            )
+            self._link.publish(self.topics.alert, alert.model_dump_json())
+            self._on_event(report)
+        if overdue or time.monotonic() - self._reviewed_s > REVIEW_EVERY_S:
+            self._review()
+
+    def settle(self, timeout_s: float = 10) -> bool:
+        """Waits for the link. When True, all that the broker had for the kiosk has reached `on_event`."""
+        return self._link.settle(timeout_s)
+
+    def _now(self) -> datetime:
+        return datetime.fromtimestamp(self._clock.time(), UTC)
+
+    def _handlers(self) -> Iterator[tuple[str, Handler]]:
+        yield self.topics.claim, partial(self._pass_on, self._intake.claim)
+        for reader in self._realm.readers:
+            for topic in reader.swipe_topics():
+                yield topic, partial(self._pass_on, partial(self._intake.swipe, reader))
+        yield from self._outputs.handlers()
+        # Hearing its own messages is how the link finds that the ACL denies one.
+        for topic in (self.topics.grant, self.topics.result, self.topics.status, self.topics.alert):
+            yield topic, lambda _payload, _retained: None
+        if prefix := self._realm.discovery_prefix:
+            yield home_assistant.discovery(prefix, self.topics)[0], lambda _payload, _retained: None
+            yield f"{prefix}/status", lambda payload, _: self._announce() if payload == b"online" else None
+
+    def _pass_on(self, read: Callable[[bytes, bool], Claimed | None], payload: bytes, retained: bool) -> None:
+        if claimed := read(payload, retained):
+            self._on_event(claimed)
+
+    def _announce(self) -> None:
+        if prefix := self._realm.discovery_prefix:
+            self._link.publish(*home_assistant.discovery(prefix, self.topics))
+
+    def _on_link_state(self, state: LinkState) -> None:
+        came_up = state.up and not self._link_state.up
+        self._link_state = state
+        if came_up:
+            log.info("connected to the broker, under %s/", self.topics.root)
+            self._link.publish(self.topics.claim, CLAIM_PROBE)
+            self._announce()
+        self._review(resend=came_up)
+        self._on_event(state)
+
+    def _review(self, *, resend: bool = False) -> None:
+        """Logs each new problem, and publishes the status if it has changed."""
+        with self._status_lock:
+            self._reviewed_s = time.monotonic()
+            problems = [self._link_state.problem] if self._link_state.problem else []
+            try:
+                problems.extend(self._outputs.problems())
+            except (DepthgateError, OSError) as error:
+                problems.append(str(error))
+            for problem in problems:
+                if problem not in self.problems:
+                    log.warning("%s", problem)
+            self.problems = tuple(problems)
+            if (status := self._own_status) is None:
+                return
+            if problems:
+                update = {"state": "degraded", "problems": (*status.problems, *problems)}
+                status = status.model_copy(update=update)
+            if self._link_state.up and (resend or status != self._sent_status):
+                self._link.publish(self.topics.status, status.model_dump_json(), retain=True)
+                self._sent_status = status
+
+
+def _call_each(handlers: list[Handler], payload: bytes, retained: bool) -> None:
+    for handle in handlers:
+        handle(payload, retained)

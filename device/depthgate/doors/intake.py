@@ -1,0 +1,101 @@
+"""Decides which claims and swipes reach the kiosk's loop."""
+
+import secrets
+import threading
+from collections import OrderedDict, defaultdict
+
+from pydantic import ValidationError
+
+from depthgate.doors.badges import canonical_badge
+from depthgate.doors.events import Claimed, Clock
+from depthgate.doors.messages import Claim
+from depthgate.doors.readers import Reader
+from depthgate.doors.throttle import Bucket, Complaints
+from depthgate.settings import first_problem
+
+MAX_CLAIM_BYTES = 4096
+MAX_DEVICE_BYTES = 16 * 1024
+MAX_CLAIM_AGE_S = 10  # either way: it is also the slack between the sender's clock and ours
+CLAIMS_PER_S, CLAIM_BURST = 20, 50  # for the claim topic, and for each reader apart
+REMEMBERED_REQUESTS = 10_000
+
+# The kiosk sends this to itself on the claim topic, since a denied subscription is otherwise silent.
+CLAIM_PROBE = b'{"probe": true}'
+
+
+class Remembered:
+    """The latest request ids, each with the person that it named."""
+
+    def __init__(self) -> None:
+        self._people: OrderedDict[str, str | None] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def add(self, request_id: str, person: str | None) -> bool:
+        """False if the id is known already."""
+        with self._lock:
+            if request_id in self._people:
+                return False
+            self._people[request_id] = person
+            if len(self._people) > REMEMBERED_REQUESTS:
+                self._people.popitem(last=False)
+            return True
+
+    def person(self, request_id: str) -> str | None:
+        return self._people.get(request_id)
+
+
+class _IgnoredError(Exception):
+    """Its arguments are a kind to count under, and the reason."""
+
+
+class Intake:
+    def __init__(self, clock: Clock) -> None:
+        self.complaints = Complaints()
+        self.claims = Remembered()
+        self._clock = clock
+        self._rates: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(CLAIMS_PER_S, CLAIM_BURST))
+
+    def claim(self, payload: bytes, retained: bool) -> Claimed | None:
+        if payload == CLAIM_PROBE:
+            return None
+        try:
+            self._screen("", payload, retained, MAX_CLAIM_BYTES)
+            return self._parse(payload)
+        except _IgnoredError as ignored:
+            kind, why = ignored.args
+            self.complaints.add(kind, f"ignored a claim ({kind}): {why}")
+            return None
+
+    def swipe(self, reader: Reader, payload: bytes, retained: bool) -> Claimed | None:
+        try:
+            self._screen(reader.topic, payload, retained, MAX_DEVICE_BYTES)
+            badge = reader.badge(payload)
+        except (_IgnoredError, ValueError) as error:
+            kind, why = error.args if isinstance(error, _IgnoredError) else ("malformed", error)
+            self.complaints.add(kind, f"ignored a message from reader {reader.topic} ({kind}): {why}")
+            return None
+        return Claimed(f"swipe-{secrets.token_hex(8)}", badge=badge, reader=reader.topic) if badge else None
+
+    def _screen(self, sender: str, payload: bytes, retained: bool, max_bytes: int) -> None:
+        if retained:
+            raise _IgnoredError("retained", "publish it without the retain flag")
+        if len(payload) > max_bytes:
+            raise _IgnoredError("oversized", f"{len(payload)} bytes, and the limit is {max_bytes}")
+        if not self._rates[sender].admits(self._clock.monotonic()):
+            raise _IgnoredError("flood", f"more than {CLAIMS_PER_S} a second")
+
+    def _parse(self, payload: bytes) -> Claimed:
+        try:
+            claim = Claim.model_validate_json(payload)
+            badge = None if claim.badge is None else canonical_badge(claim.badge)
+        except ValidationError as error:
+            raise _IgnoredError("malformed", first_problem(error)) from error
+        except ValueError as error:
+            raise _IgnoredError("malformed", error) from error
+        age_s = self._clock.time() - claim.issued_at.timestamp() if claim.issued_at else 0
+        if abs(age_s) > MAX_CLAIM_AGE_S:
+            when = f"{age_s:.0f} s ago" if age_s > 0 else f"{-age_s:.0f} s from now"
+            raise _IgnoredError("stale", f"{claim.request_id!r} was issued {when}; check both clocks")
+        if not self.claims.add(claim.request_id, claim.person):
+            raise _IgnoredError("duplicate", f"request_id {claim.request_id!r} has been used")
+        return Claimed(claim.request_id, claim.person, badge)

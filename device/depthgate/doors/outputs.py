@@ -1,0 +1,104 @@
+"""The doors that one kiosk drives: what is sent to open them, and what they say back."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from pydantic import ValidationError
+
+from depthgate.doors import grants
+from depthgate.doors.confirmations import Confirmations
+from depthgate.doors.controllers import Controller
+from depthgate.doors.events import Clock, DoorReport
+from depthgate.doors.intake import MAX_DEVICE_BYTES
+from depthgate.doors.link import Handler
+from depthgate.doors.messages import DoorState, Nonce
+from depthgate.doors.realm import Realm
+from depthgate.doors.throttle import Complaints
+from depthgate.settings import first_problem
+
+
+class Outputs:
+    def __init__(
+        self, realm: Realm, clock: Clock, complaints: Complaints, report: Callable[[DoorReport], None]
+    ) -> None:
+        self.confirmations = Confirmations()
+        self._realm, self._clock, self._complaints, self._report = realm, clock, complaints, report
+        self._nonce: Nonce | None = None
+        self._door_state: str | None = None  # of a door that checks grants; None if none was ever heard
+        self._retained_commands: dict[str, bool] = {}
+
+    def handlers(self) -> Iterator[tuple[str, Handler]]:
+        yield self._realm.topics.door_nonce, partial(self._guarded, self._on_nonce)
+        yield self._realm.topics.door_state, partial(self._guarded, self._on_door_state)
+        for controller in self._realm.controllers:
+            command_topic, _ = controller.unlock()
+            yield command_topic, partial(self._on_command, command_topic)
+            for topic in controller.report_topics():
+                yield topic, partial(self._guarded, partial(self._on_report, controller))
+
+    def opening(self, request_id: str, person: str) -> list[tuple[str, str]]:
+        """The topics and payloads to send: the signed grant first, then each controller's unlock."""
+        topics, nonce = self._realm.topics, self._nonce
+        key = self._realm.key_for(nonce.keys if nonce else ())
+        grant = grants.sign(
+            key, topics.kiosk_id, request_id, person, nonce.nonce if nonce else None, self._clock.time()
+        )
+        usable = filter(self._realm.may_use, self._realm.controllers)
+        return [(topics.grant, grant), *(controller.unlock() for controller in usable)]
+
+    def expect(self, request_id: str) -> None:
+        """Unchecked controllers are awaited too: their doors stay shut, and that must be reported."""
+        doors = [controller.topic for controller in self._realm.controllers]
+        if self._nonce or self._door_state:
+            doors.append(self._realm.topics.root)
+        for door in doors:
+            self.confirmations.expect(door, request_id, self._clock.monotonic())
+
+    def problems(self) -> Iterator[str]:
+        for controller in self._realm.controllers:
+            if not self._realm.may_use(controller):
+                yield f"controller {controller.topic} is not used until `depthgate door check` passes"
+        for topic, retained in list(self._retained_commands.items()):
+            if retained:
+                yield f"the retained command on {topic} can open the door whenever its controller reconnects"
+        for door in self.confirmations.silent_doors():
+            yield f"door_unconfirmed: {door} did not confirm its latest opening"
+        if self._door_state == "offline":
+            yield "the door's controller is offline"
+        trusted = self._nonce.keys if self._nonce else ()
+        if trusted and self._realm.key_for(trusted).public.id not in trusted:
+            yield "the door trusts none of this kiosk's keys: give it `depthgate door keys export`"
+
+    def _guarded(self, handle: Handler, payload: bytes, retained: bool) -> None:
+        if len(payload) > MAX_DEVICE_BYTES:
+            self._complaints.add("oversized", f"ignored a door's message of {len(payload)} bytes")
+            return
+        try:
+            handle(payload, retained)
+        except ValidationError as error:
+            self._complaints.add("malformed", f"ignored a door's message: {first_problem(error)}")
+
+    def _on_nonce(self, payload: bytes, retained: bool) -> None:
+        if not retained:
+            self._nonce = Nonce.model_validate_json(payload)
+
+    def _on_door_state(self, payload: bytes, retained: bool) -> None:
+        if not payload:  # the retained state was cleared: that door has been taken away
+            self._door_state = self._nonce = None
+            return
+        said = DoorState.model_validate_json(payload)
+        self._door_state = said.state
+        if said.state == "open" and not retained:
+            self._confirm(self._realm.topics.root, said.request_id)
+
+    def _on_report(self, controller: Controller, payload: bytes, retained: bool) -> None:
+        if not retained and controller.lock_state(payload) == "open":
+            self._confirm(controller.topic, None)
+
+    def _on_command(self, topic: str, payload: bytes, retained: bool) -> None:
+        if retained or not payload:  # an empty payload is how a retained message is cleared
+            self._retained_commands[topic] = bool(payload)
+
+    def _confirm(self, door: str, request_id: str | None) -> None:
+        for report in self.confirmations.confirm(door, request_id):
+            self._report(report)

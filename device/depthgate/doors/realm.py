@@ -1,0 +1,50 @@
+"""Topic root, signing key and controllers as one object, so that a recording cannot open a real door."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from depthgate.doors.checks import Checks
+from depthgate.doors.controllers import Controller
+from depthgate.doors.keyring import Keyring
+from depthgate.doors.keys import SigningKey
+from depthgate.doors.readers import Reader
+from depthgate.doors.settings import DoorsConfig
+from depthgate.doors.topics import Topics
+
+
+@dataclass(frozen=True)
+class Realm:
+    topics: Topics
+    keys: Callable[[], Sequence[SigningKey]]  # oldest first; asked each time, so rotation needs no restart
+    controllers: tuple[Controller, ...] = ()
+    may_use: Callable[[Controller], bool] = lambda controller: False
+    readers: tuple[Reader, ...] = ()
+    discovery_prefix: str | None = None
+
+    def __post_init__(self) -> None:
+        if any(key.is_live != self.topics.is_live for key in self.keys()):
+            raise ValueError("live and replay never share a key")
+        if not self.topics.is_live and (self.controllers or self.readers or self.discovery_prefix):
+            raise ValueError("replay never touches real devices")
+
+    @classmethod
+    def live(cls, config: DoorsConfig, state: Path) -> Self:
+        return cls(
+            Topics.live(config.kiosk_id),
+            Keyring(state).signing_keys,
+            config.controllers,
+            Checks(state).may_use,
+            config.readers,
+            config.home_assistant.prefix if config.home_assistant.discovery else None,
+        )
+
+    @classmethod
+    def replay(cls, kiosk_id: str, key: SigningKey) -> Self:
+        return cls(Topics.replay(kiosk_id), lambda: [key])
+
+    def key_for(self, trusted_ids: Collection[str]) -> SigningKey:
+        """The newest key that the door trusts; the newest of all for a door that does not say."""
+        keys = self.keys()
+        return ([key for key in keys if key.public.id in trusted_ids] or keys)[-1]
