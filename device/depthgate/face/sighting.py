@@ -1,10 +1,13 @@
 """What one frame showed."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from depthgate.frame import Floats
 from depthgate.reasons import Hint, Reason
+
+if TYPE_CHECKING:
+    from depthgate.face.surface import Surface
 
 
 class Pose(NamedTuple):
@@ -22,7 +25,7 @@ class Sighting:
     nose_px: tuple[float, float] | None = None  # None if no face was found
     nose_mm: tuple[float, float, float] | None = None
     pose: Pose | None = None
-    surface: Floats | None = None  # the aligned face, NaN where unseen
+    surface: "Surface | None" = None  # the aligned face
     embedding: Floats | None = None  # one row per view; only if usable
     quality: float = 0.0  # the frame's weight in a visit, 0 to 1
     live_checksum: int | None = (

@@ -1,0 +1,94 @@
+"""Whether a face is good enough to judge, and what its owner can do if it is not."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from depthgate.face import cylinder
+from depthgate.face.geometry import Placement, floats, pixel_of
+from depthgate.face.mean_face import MeanFace
+from depthgate.face.surface import Surface
+from depthgate.frame import Camera, Floats
+from depthgate.reasons import Hint
+
+NEAREST_MM, FARTHEST_MM = 290, 1100
+COARSEST_PIXEL_MM = 3.3
+MOST_YAW_DEG, MOST_PITCH_DEG, MOST_ROLL_DEG = 40, 36, 35
+OUTLINE_MM = floats([[-50, -50, 35], [50, -50, 35], [-35, 55, 35], [35, 55, 35]])  # brows to mouth
+
+MOST_ROUGHNESS_MM = 1.5
+LEAST_COVERAGE = 0.8
+LEAST_AGREEMENT = 0.7
+
+
+def placement_hint(camera: Camera, placement: Placement) -> Hint | None:
+    """What is wrong with where the person stands and looks."""
+    z_mm = float(placement.origin_mm[2])
+    yaw_deg, pitch_deg, roll_deg = placement.pose
+    if z_mm > min(FARTHEST_MM, COARSEST_PIXEL_MM * min(camera.fx, camera.fy)):
+        return Hint.COME_CLOSER
+    if z_mm < NEAREST_MM:
+        return Hint.STEP_BACK
+    if abs(yaw_deg) > MOST_YAW_DEG or abs(roll_deg) > MOST_ROLL_DEG:
+        return Hint.FACE_THE_SENSOR
+    if abs(pitch_deg) > MOST_PITCH_DEG:
+        return Hint.LOWER_CHIN if pitch_deg > 0 else Hint.LIFT_CHIN
+    outline_px = [pixel_of(camera, corner) for corner in placement.to_camera(OUTLINE_MM)]
+    if not all(0 <= u < camera.width and 0 <= v < camera.height for u, v in outline_px):
+        return Hint.MOVE_TO_CENTRE
+    return None
+
+
+def region(top_mm: float, bottom_mm: float, from_deg: float, to_deg: float) -> np.typing.NDArray[np.bool_]:
+    """Cells between two heights and, on both sides, two angles from the nose."""
+    angle_deg = np.degrees(np.abs(cylinder.ANGLE_RAD))
+    return np.asarray(
+        (top_mm <= cylinder.Y_MM)
+        & (bottom_mm >= cylinder.Y_MM)
+        & (from_deg <= angle_deg)
+        & (angle_deg <= to_deg)
+    )
+
+
+CORE = region(-50, 25, 0, 45)
+NOSE = region(-20, 6, 0, 7)
+CHEEKS = region(-12, 25, 18, 50)
+
+
+def detail_mm(radius_mm: Floats, seen: Floats, cells: float) -> Floats:
+    """What is left of the seen part after taking away its blur."""
+    known = np.where(seen, radius_mm, np.float32(0))
+    blurred, share = (cv2.GaussianBlur(plane, (0, 0), cells) for plane in (known, seen))
+    return floats((known - blurred / (share + 1e-6)) * seen)
+
+
+@dataclass(frozen=True)
+class Quality:
+    coverage: (
+        float  # the share of the eyes, nose and cheeks seen on at least one side; likewise of the nose alone
+    )
+    roughness_mm: float  # of the cheeks, which are smooth in everyone: the sensor's noise
+    agreement: float  # from the alignment
+
+    @classmethod
+    def of(cls, mean: MeanFace, surface: Surface, agreement: float) -> "Quality":
+        seen = np.isfinite(surface.radius_mm)
+        either = seen | seen[:, ::-1]
+        grain_mm = detail_mm(surface.radius_mm - mean.radius_mm, floats(seen), 2)[CHEEKS & seen]
+        roughness_mm = 1.25 * np.abs(grain_mm).sum() / max(1, len(grain_mm))
+        return cls(float(min(either[CORE].mean(), either[NOSE].mean())), float(roughness_mm), agreement)
+
+    @property
+    def hint(self) -> Hint | None:
+        if self.roughness_mm > MOST_ROUGHNESS_MM:
+            return Hint.COME_CLOSER
+        if self.coverage < LEAST_COVERAGE or self.agreement < LEAST_AGREEMENT:
+            return Hint.UNCOVER_FACE
+        return None
+
+    def weight(self, placement: Placement) -> float:
+        """How much the frame counts in a visit, from 0 to 1."""
+        turn_deg = math.hypot(*placement.pose[:2])
+        return self.coverage * self.agreement**2 / (1 + self.roughness_mm**2 + (turn_deg / 35) ** 2)

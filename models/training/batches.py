@@ -1,0 +1,73 @@
+"""Training batches: whole groups, made new each time by adding smooth shapes to their surfaces."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter
+
+from depthgate.face.cylinder import AXIS_Z_MM, COLUMNS, ROWS
+from depthgate.face.geometry import floats
+from depthgate.face.mean_face import MeanFace
+from depthgate.face.views import TURNS_DEG, VIEW_SHAPE, Views
+from depthgate.frame import Floats
+
+GROUPS_PER_BATCH = 2
+FIELDS = 2000
+
+
+class Batches:
+    def __init__(self, shards: list[Path], mean: MeanFace, views: Views, rng: Generator) -> None:
+        self._groups = [group for shard in shards for group in np.load(shard, mmap_mode="r")]
+        self._views, self._rng = views, rng
+        self._broad, self._fine = (_smooth_fields(cells, rng) for cells in (8, 3.5))
+        # How a small rigid motion shifts the radius: by degree of turn, and by millimetre.
+        radial = (mean.points_mm - [0, 0, AXIS_Z_MM]) * [1, 0, 1] / mean.radius_mm[..., None]
+        squareness = np.maximum(np.sum(radial * mean.normals, -1, keepdims=True), 0.5)
+        turns = np.radians(np.cross(mean.points_mm - [0, -10, 30], mean.normals))
+        self._motions = floats(np.dstack([turns, mean.normals]) / squareness).reshape(-1, 6).T.copy()
+
+    def _field(self, bank: Floats, *shape: int) -> Floats:
+        return bank[self._rng.integers(FIELDS, size=shape)]
+
+    def draw(self) -> Floats:
+        """Groups by people by scans by one view. The views share a network, and cost the same to train as one."""
+        rng = self._rng
+        chosen = rng.choice(len(self._groups), GROUPS_PER_BATCH, replace=False)
+        return np.stack([self._group(self._groups[index]) for index in chosen])
+
+    def _group(self, scans: np.typing.NDArray[np.void]) -> Floats:
+        rng, (people, each) = self._rng, scans.shape
+        offsets_mm, sensors_mm = floats(scans["offset_mm"]), scans["sensor_mm"].copy()
+        offsets_mm[::2], sensors_mm[::2, :, 0] = offsets_mm[::2, ..., ::-1], -sensors_mm[::2, :, 0]
+        if rng.random() < 0.5:
+            offsets_mm, sensors_mm = offsets_mm[..., ::-1].copy(), sensors_mm * floats([-1, 1, 1])
+
+        # A shape that the whole group shares, and one for each person.
+        shape_mm = 0.35 * self._field(self._broad, people, 1) + 0.2 * self._field(self._fine, people, 1)
+        shape_mm += self._field(self._broad) * rng.uniform(0, 1.2) + self._field(self._fine) * rng.uniform(
+            0, 0.6
+        )
+        offsets_mm += shape_mm + shape_mm[..., ::-1]
+        # Errors of each scan: alignment, and a sensor bias that changes with the viewing angle.
+        slant = sensors_mm[..., :2] / np.abs(sensors_mm[..., 2:])
+        biases = np.concatenate([self._field(self._broad, 2) * 1.2, self._field(self._fine, 2) * 0.5])
+        amounts = np.dstack([rng.normal(0, 0.35, (people, each, 6)), slant, slant])
+        errors = np.vstack([self._motions, biases.reshape(4, -1)])
+        offsets_mm += (floats(amounts).reshape(people * each, -1) @ errors).reshape(offsets_mm.shape)
+        for person, scan, top, left, height, width in rng.integers(
+            [0, 0, 0, 0, 3, 3], [people, each, ROWS, COLUMNS, 16, 20], (people, 6)
+        ):
+            offsets_mm[person, scan, top : top + height, left : left + width] = np.nan
+
+        halves = self._views.halves(offsets_mm.reshape(-1, ROWS, COLUMNS), sensors_mm.reshape(-1, 3))
+        return self._views.turned(halves, int(rng.integers(len(TURNS_DEG)))).reshape(
+            people, each, *VIEW_SHAPE
+        )
+
+
+def _smooth_fields(cells: float, rng: Generator) -> Floats:
+    fields = gaussian_filter(
+        rng.standard_normal((FIELDS, ROWS, COLUMNS), np.float32), (0, cells, cells), mode="wrap"
+    )
+    return floats(fields / fields.std())
