@@ -30,6 +30,6 @@ def open_recording(path: Path) -> Iterator[Frame]:
         from depthgate.capture.playback import read_sdk_file
 
         return read_sdk_file(path)
-    from depthgate.capture.scans.frames import scan_frames
+    from depthgate.capture.scans.frames import scan_frame
 
-    return scan_frames(path)
+    return iter([scan_frame(path)])

@@ -44,7 +44,8 @@ class StructuredLight:
         serial, self._device = choose("OpenNI", devices, settings.serial)
         self._stream = self._device.create_depth_stream()
         mode = _best_mode(self._stream)
-        self._stream.set_video_mode(mode)
+        if bytes(mode) != bytes(self._stream.get_video_mode()):  # not every driver lets it be set
+            self._stream.set_video_mode(mode)
         self._mirrored = False  # a driver that cannot say does not mirror
         with suppress(OpenNIError):
             self._mirrored = self._stream.get_mirroring_enabled()
