@@ -1,0 +1,127 @@
+"""`depthgate operator`: logins to the console, and opening it to other machines."""
+
+import getpass
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from depthgate.cli.options import json_option, print_json, with_state, with_state_and_config
+from depthgate.errors import DepthgateError
+from depthgate.people.files import write_file
+from depthgate.people.store import Store
+from depthgate.web import remote
+from depthgate.web.operators import MAX_PASSWORD_CHARS, Operators, login_name
+
+if TYPE_CHECKING:
+    from depthgate.config import Config
+
+
+@click.group()
+def command() -> None:
+    """Manage logins to the console. There is no default login."""
+
+
+def _ask_password() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    try:
+        return sys.stdin.buffer.readline(8 * MAX_PASSWORD_CHARS).decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise DepthgateError("the password on standard input is not UTF-8") from error
+
+
+@contextmanager
+def _audited(state: Path, kind: str, name: str) -> Iterator[Operators]:
+    """The change is kept only if the audit log takes it."""
+    with Store.open(state) as store, closing(Operators(state)) as operators, operators.database.writing():
+        yield operators
+        store.audit.record(kind, actor=getpass.getuser(), operator=login_name(name))
+
+
+@command.command()
+@click.argument("name")
+@with_state_and_config
+def add(name: str, state: Path, config: "Config") -> None:
+    """Make a login. Asks for its password, or reads one line from a pipe."""
+    password = _ask_password()
+    with _audited(state, "operator_added", name) as operators:
+        operators.add(name, password)
+    click.echo(f"{login_name(name)} can sign in at http://127.0.0.1:{config.web.console_port}/")
+
+
+@command.command("password")
+@click.argument("name")
+@with_state
+def change_password(name: str, state: Path) -> None:
+    """Set a new password, and end the login's sessions."""
+    password = _ask_password()
+    with _audited(state, "operator_password_changed", name) as operators:
+        operators.set_password(name, password)
+    click.echo(f"{login_name(name)} has a new password")
+
+
+@command.command()
+@click.argument("name")
+@with_state
+def remove(name: str, state: Path) -> None:
+    """Remove a login, and end its sessions."""
+    with _audited(state, "operator_removed", name) as operators:
+        operators.remove(name)
+    click.echo(f"{login_name(name)} is removed")
+
+
+@command.command("list")
+@with_state
+@json_option
+def list_logins(state: Path, as_json: bool) -> None:
+    """List the logins."""
+    with closing(Operators(state)) as operators:
+        for name in operators.names():
+            print_json({"name": name}) if as_json else click.echo(name)
+
+
+@command.command("remote")
+@click.argument("names", nargs=-1, metavar="[HOST_NAME]...")
+@click.option(
+    "--certificate",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Your own private key and certificate chain, in one PEM file.",
+)
+@click.option("--off", is_flag=True, help="Close it again.")
+@with_state_and_config
+def open_remotely(
+    names: tuple[str, ...], certificate: Path | None, off: bool, state: Path, config: "Config"
+) -> None:
+    """Open the console to other machines, with TLS.
+
+    Makes a certificate for this machine's names and addresses and any HOST_NAME. A running
+    `depthgate web` takes it up within a second. The screen stays on loopback.
+    """
+    if sum(map(bool, (names, certificate, off))) > 1:
+        raise DepthgateError("give only one of host names, --certificate and --off")
+    if off:
+        remote.pem_path(state).unlink(missing_ok=True)
+        with Store.open(state) as store:
+            store.audit.record("console_closed", actor=getpass.getuser())
+        click.echo("The console is on loopback only.")
+        return
+    if certificate:
+        with certificate.open("rb") as file:
+            pem = file.read(remote.MAX_PEM_BYTES)
+    else:
+        pem = remote.self_signed([*names, *remote.own_names()], datetime.now(UTC))
+    checked = remote.read_certificate(pem)
+    with Store.open(state) as store:
+        store.audit.record("console_opened", actor=getpass.getuser(), names=remote.names_in(checked))
+    write_file(remote.pem_path(state), pem)
+    click.echo("The console is open at:")
+    for name in remote.names_in(checked):
+        click.echo(f"  https://{name}:{config.web.remote_port}/")
+    click.echo(f"The certificate lasts until {checked.not_valid_after_utc:%Y-%m-%d}.")
+    click.echo("If the browser warns about it, go on only if it shows this SHA-256 fingerprint:")
+    click.echo(f"  {remote.fingerprint(checked)}")

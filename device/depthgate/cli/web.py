@@ -1,0 +1,61 @@
+"""`depthgate web`: the kiosk screen and the operator's console."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from depthgate.cli.options import with_state_and_config
+
+if TYPE_CHECKING:
+    from depthgate.config import Config
+
+
+def serve(config: "Config", state: Path) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    from depthgate.capture.feed import Feed
+    from depthgate.web import server
+    from depthgate.web.site import Site
+    from depthgate.web.texts import load_texts
+
+    site = Site(
+        kiosk_id=config.kiosk_id,
+        state=state,
+        texts=load_texts(config.web.texts),
+        security=config.security,
+        time_zone=config.policy.time_zone,
+        face_days=config.retention.face_days,
+        open_feed=lambda: Feed(config.capture, state),
+    )
+    asyncio.run(server.serve(site, config.web))
+
+
+def _print_texts(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    """Runs before the configuration is read, which may name the very file that is being written."""
+    if wanted:
+        from depthgate.web.texts import ENGLISH
+
+        click.echo(ENGLISH.read_bytes(), nl=False)
+        context.exit()
+
+
+@click.command()
+@click.option(
+    "--texts",
+    is_flag=True,
+    expose_value=False,
+    callback=_print_texts,
+    help="Print the screen's texts, to translate, and exit.",
+)
+@with_state_and_config
+def command(state: Path, config: "Config") -> None:
+    """Serve the kiosk screen and the operator's console.
+
+    Both listen on loopback: the screen at http://127.0.0.1:8470/ and the console at
+    http://127.0.0.1:8471/. `depthgate operator add NAME` makes the first login.
+    """
+    from depthgate.notify import start_logging
+
+    start_logging()
+    serve(config, state)

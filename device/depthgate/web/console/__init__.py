@@ -1,0 +1,1 @@
+"""The operator's console: one module for each page."""

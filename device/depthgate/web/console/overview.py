@@ -1,0 +1,102 @@
+"""The first page: health, who needs help, the latest events, and the manual unlock."""
+
+import asyncio
+from collections import Counter
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Literal
+
+from starlette.responses import Response
+
+from depthgate.control import ControlClient, KioskDown, Status, Unlock
+from depthgate.people.store import Store
+from depthgate.web.console import wording
+from depthgate.web.console.pages import Page, action, as_sentence, view
+
+RECENT_EVENTS = 500  # looked through for people who keep failing
+DENIALS_IN_A_ROW = 3
+
+_WELL = {
+    "sensor": "Sending live depth.",
+    "broker": "Connected.",
+    "doors": "No fault reported.",
+    "store": "Readable, and the audit log is writable.",
+}
+
+
+@dataclass(frozen=True)
+class Health:
+    part: str
+    level: Literal["good", "bad", "unknown"]
+    text: str
+
+
+def health(status: Status | None) -> list[Health]:
+    if status is None:
+        return [Health(part, "unknown", "Unknown until the kiosk answers.") for part in _WELL]
+    problems = dict(status.problems)
+    if status.source == "replay":
+        problems.setdefault("sensor", "playing a recording, which opens no real door")
+    if "broker" in problems:
+        problems.setdefault("doors", "out of reach without the broker")
+    return [
+        Health(part, "bad", as_sentence(problems[part]))
+        if part in problems
+        else Health(part, "good", _WELL[part])
+        for part in _WELL | problems
+    ]
+
+
+async def _status(kiosk: ControlClient) -> Status | None:
+    try:
+        async with aclosing(kiosk.watch()) as stream:
+            return await anext(news async for news in stream if isinstance(news, Status))
+    except KioskDown:
+        return None
+
+
+def _failing(store: Store) -> list[dict[str, object]]:
+    """Those who are locked out, or were turned away several times since they last got in."""
+    events = store.audit.events(limit=RECENT_EVENTS)
+    helped: set[str | None] = {None}
+    denials: Counter[str] = Counter()
+    for event in events:
+        if event.kind in ("granted", "enrolled", "lockout_cleared"):
+            helped.add(event.person)
+        elif event.kind == "denied" and event.person and event.person not in helped:
+            denials[event.person] += 1
+    locked = [person for person, lockout in store.activity.lockouts().items() if lockout.locked]
+    often = [person for person, count in denials.most_common() if count >= DENIALS_IN_A_ROW]
+    return [
+        {"person": record, "causes": wording.causes(each for each in events if each.person == record.id)}
+        for record in filter(None, map(store.people.get, [*dict.fromkeys(locked + often)][:20]))
+    ]
+
+
+def _show(page: Page, template: str) -> Response:
+    status, store = asyncio.run(_status(page.site.kiosk)), page.store
+    return page.show(
+        template,
+        status=status,
+        health=health(status),
+        people=store.people.count(),
+        waiting=store.people.count(enrolled=False),
+        failing=_failing(store),
+        events=store.audit.events(limit=8),
+    )
+
+
+def _overview(page: Page) -> Response:
+    return _show(page, "overview.html")
+
+
+def _unlock(page: Page) -> Response:
+    asyncio.run(page.site.kiosk.ask(Unlock(operator=page.actor)))
+    return page.done("The unlock was sent, and logged under your name.", "/")
+
+
+ROUTES = [
+    view("/", _overview),
+    view("/now", lambda page: _show(page, "now.html"), by_hand=False),
+    action("/unlock", _unlock, retry_on=_overview),
+]

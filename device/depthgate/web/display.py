@@ -1,0 +1,79 @@
+"""What the screen shows. Pure. The page gets nothing but a Display: no reason, no name, no badge."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from depthgate.control import News, Outcome, Scene, Status
+from depthgate.reasons import Reason
+
+State = Literal["idle", "look", "pin", "enrol", "wait", "down", "granted", "denied", "fault"]
+
+RESULT_S = 3.0
+
+# These few befall an unknown id as they do a known one, or only someone who has proved who they are.
+# Every other reason, and any that is added later, gets the one plain denial.
+_TOLD_APART: dict[Reason, tuple[State, str]] = {
+    Reason.BUSY: ("wait", "busy"),
+    Reason.NO_FACE: ("denied", "unseen"),
+    Reason.POOR_QUALITY: ("denied", "unseen"),
+    Reason.MULTIPLE_FACES: ("denied", "crowded"),
+    Reason.SENSOR_UNAVAILABLE: ("fault", "fault"),
+    Reason.STORE_UNAVAILABLE: ("fault", "fault"),
+    Reason.DOOR_UNREACHABLE: ("fault", "fault"),
+    Reason.DOOR_UNCONFIRMED: ("fault", "fault"),
+    Reason.TOO_LATE: ("fault", "fault"),
+}
+
+
+@dataclass(frozen=True)
+class Display:
+    state: State
+    text: str  # a key of texts.toml
+    keypad: bool = False
+    progress: float | None = None  # of an enrolment, 0 to 1
+    until_s: float | None = None  # results pass; each new one has its sound
+
+    def lasts(self, now_s: float) -> bool:
+        return self.until_s is None or now_s < self.until_s
+
+
+@dataclass(frozen=True)
+class Doorstep:
+    """All that the screen has heard from the kiosk."""
+
+    status: Status | None = None  # None while the kiosk does not answer
+    scene: Scene = field(default_factory=Scene)
+    result: Display | None = None
+
+    def hear(self, news: News, now_s: float) -> "Doorstep":
+        match news:
+            case Status():
+                return replace(self, status=news)
+            case Scene():
+                # Whoever comes next must not take the last person's result for their own.
+                begins = news.phase != "idle" and news.phase != self.scene.phase
+                return replace(self, scene=news, result=None if begins else self.result)
+            case Outcome(granted=True):
+                return replace(self, result=Display("granted", "granted", until_s=now_s + RESULT_S))
+            case Outcome(reason=Reason.BUSY) if self.show(now_s).state != "idle":
+                return self  # a double swipe interrupts nothing
+            case Outcome():
+                state, text = _TOLD_APART.get(news.reason, ("denied", "denied"))
+                return replace(self, result=Display(state, text, until_s=now_s + RESULT_S))
+        return self
+
+    def show(self, now_s: float) -> Display:
+        status, scene = self.status, self.scene
+        if self.result and self.result.lasts(now_s):
+            return self.result
+        if status is None or not status.in_service:
+            return Display("down", "out_of_service")
+        if scene.phase == "pin":
+            return Display("pin", "enter_pin", keypad=True)
+        if scene.phase == "held":
+            return Display("wait", "held")
+        if scene.phase == "look":
+            return Display("look", scene.hint or "look")
+        if status.hands_free:
+            return Display("idle", (scene.present and scene.hint) or "walk_up", status.typed_ids)
+        return Display("idle", "show_badge_or_type" if status.typed_ids else "show_badge", status.typed_ids)

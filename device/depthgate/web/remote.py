@@ -1,0 +1,89 @@
+"""The console's TLS certificate. While its file is in the state folder, other machines can connect."""
+
+import fcntl
+import ipaddress
+import socket
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from depthgate.errors import DepthgateError
+
+MAX_PEM_BYTES = 100_000
+VALID_DAYS = 820  # Apple's systems refuse a server certificate that lasts longer than 825
+_SIOCGIFADDR = 0x8915
+
+
+def pem_path(state: Path) -> Path:
+    return state / "console.pem"
+
+
+def own_names() -> list[str]:
+    """The addresses of this machine's network interfaces, and its host name."""
+    addresses = []
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+        for _, interface in socket.if_nameindex():
+            with suppress(OSError):  # it has no IPv4 address
+                answer = fcntl.ioctl(handle, _SIOCGIFADDR, struct.pack("256s", interface.encode()))
+                addresses.append(ipaddress.IPv4Address(answer[20:24]))
+    host = socket.gethostname().lower()
+    outward = [str(address) for address in addresses if not address.is_loopback]
+    return [*outward, host, f"{host.partition('.')[0]}.local"]
+
+
+def self_signed(names: Sequence[str], now: datetime) -> bytes:
+    """A new key and its certificate, as PEM."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "depthgate console")])
+    certificate = (
+        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=VALID_DAYS))
+        .add_extension(x509.SubjectAlternativeName(map(_general_name, dict.fromkeys(names))), critical=False)
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return private + certificate.public_bytes(pem)
+
+
+def read_certificate(pem: bytes) -> x509.Certificate:
+    """Checks that the text also holds the certificate's own key."""
+    try:
+        certificate = x509.load_pem_x509_certificate(pem)
+        if serialization.load_pem_private_key(pem, None).public_key() != certificate.public_key():
+            raise DepthgateError("the private key does not belong to the first certificate")
+        certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName)
+    except (ValueError, TypeError, x509.ExtensionNotFound) as error:
+        raise DepthgateError(
+            "the console needs PEM text with an unencrypted private key and a certificate "
+            "that has subject alternative names"
+        ) from error
+    return certificate
+
+
+def names_in(certificate: x509.Certificate) -> list[str]:
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    return [str(name.value).lower() for name in names if isinstance(name, x509.DNSName | x509.IPAddress)]
+
+
+def fingerprint(certificate: x509.Certificate) -> str:
+    return certificate.fingerprint(hashes.SHA256()).hex(":").upper()
+
+
+def _general_name(name: str) -> x509.GeneralName:
+    with suppress(ValueError):
+        return x509.IPAddress(ipaddress.IPv4Address(name))
+    if not (name.isascii() and name.replace("-", "").replace("_", "").replace(".", "").isalnum()):
+        raise DepthgateError(
+            f"{name!r} is not a host name or an IPv4 address; give it without scheme or port"
+        )
+    return x509.DNSName(name.lower())

@@ -1,0 +1,49 @@
+// Shows what the server says, and says "out of service" by itself when the server says nothing.
+import { play } from "./sounds.js";
+import { offerKeypad, onTyped } from "./typing.js";
+
+const SILENCE_MS = 5000;
+const RETRY_MS = 1000;
+const DOWN = { state: "down", text: document.body.dataset.down, detail: document.body.dataset.downDetail };
+
+const part = (id) => document.getElementById(id);
+const mirror = part("picture").getContext("bitmaprenderer");
+const socket = new WebSocket(`ws://${location.host}/live`);
+let shown = {};
+let silence;
+
+function show(display) {
+  if (JSON.stringify(display) === JSON.stringify(shown)) return;
+  document.body.dataset.state = display.state;
+  for (const id of ["text", "detail"]) {
+    if (display[id] !== shown[id]) part(id).textContent = display[id];
+  }
+  part("recorded").hidden = !display.recorded;
+  part("progress").hidden = typeof display.progress !== "number";
+  part("progress").value = display.progress ?? 0;
+  offerKeypad(display.keypad ? (display.state === "pin" ? "pin" : "id") : null);
+  if (display.until_s && display.until_s !== shown.until_s) play(display.state);
+  shown = display;
+}
+
+// A reload, unlike a new socket, also brings in an upgrade or a new translation.
+async function reloadWhenServed() {
+  const answer = await fetch("/").catch(() => null);
+  if (answer?.ok) location.reload();
+  else setTimeout(reloadWhenServed, RETRY_MS);
+}
+
+socket.onmessage = async ({ data }) => {
+  if (data instanceof Blob) return mirror.transferFromImageBitmap(await createImageBitmap(data));
+  clearTimeout(silence);
+  silence = setTimeout(() => show(DOWN), SILENCE_MS);
+  show(JSON.parse(data));
+};
+socket.onclose = () => {
+  show(DOWN);
+  setTimeout(reloadWhenServed, RETRY_MS);
+};
+
+// A swipe made while out of service must not wait in the socket and be claimed later.
+onTyped((op, text) => shown.state && shown.state !== "down" && socket.send(JSON.stringify({ op, text })));
+addEventListener("contextmenu", (event) => event.preventDefault());
