@@ -1,4 +1,4 @@
-"""What the kiosk notes as it works: lockouts and last use. Its own file, so an import never blocks it."""
+"""What the kiosk notes as it works: lockouts, last use, the time. An import never locks this file."""
 
 import json
 from collections.abc import Iterable
@@ -39,13 +39,29 @@ class Activity:
         """The same for faces that are about to be stored."""
         with self.db.writing() as sql:
             sql.executemany(
-                f"INSERT INTO uses VALUES (?, NULL, {AGE_S}) ON CONFLICT DO UPDATE SET age_s = excluded.age_s",
+                f"INSERT INTO uses VALUES (?, NULL, {AGE_S}) "
+                "ON CONFLICT DO UPDATE SET age_s = excluded.age_s",
                 ([person] for person in people),
             )
 
     def last_use(self, person: str) -> float | None:
         granted_at: float | None = self.db.value("SELECT granted_at FROM uses WHERE person = ?", [person])
         return granted_at
+
+    def latest_time(self) -> float:
+        """The latest time that the kiosk has seen. A clock that is behind it cannot be trusted."""
+        return float(self.db.value("SELECT latest_time FROM clock") or 0)
+
+    def note_time(self, now: float) -> None:
+        self.db.rows(
+            "REPLACE INTO clock VALUES (1, max(?, coalesce((SELECT latest_time FROM clock), 0)))", [now]
+        )
+
+    def accept_time(self, now: float) -> None:
+        """For after a clock that ran ahead has been put right."""
+        with self.db.writing() as sql:
+            sql.execute("REPLACE INTO clock VALUES (1, ?)", [now])
+            sql.execute("UPDATE sweeps SET latest_time = ?1 WHERE latest_time > ?1", [now])
 
     def forget(self, people: Iterable[str]) -> None:
         rows = [[person] for person in people]

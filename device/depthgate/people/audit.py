@@ -195,7 +195,7 @@ class AuditLog:
         """In place: that needs no free space, and a write inside one sector is not torn by a power cut."""
         signed = self.chain.sign("head", link)
         if not create_file(self._head_path, signed):
-            with open(os.open(self._head_path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
+            with os.fdopen(os.open(self._head_path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
                 file.write(signed)
                 file.truncate()
 

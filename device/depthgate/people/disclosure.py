@@ -1,7 +1,6 @@
 """What the store holds about one person, as JSON values."""
 
 import base64
-from dataclasses import asdict
 from datetime import UTC, datetime
 
 from depthgate.people.audit import Event
@@ -32,7 +31,7 @@ def describe(record: Record) -> dict[str, object]:
 
 
 def describe_event(event: Event) -> dict[str, object]:
-    return asdict(event) | {"time": timestamp(event.time)}
+    return vars(event) | {"time": timestamp(event.time)}
 
 
 def everything_about(store: Store, person_id: str) -> dict[str, object]:

@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 TEMPLATE_TYPE = "<f4"
 
 
+def packed(template: "Floats") -> bytes:
+    return template.astype(TEMPLATE_TYPE).tobytes()
+
+
 def surfaces_place(person_id: str) -> str:
     return f"face of {person_id}"
 
 
 def template_place(person_id: str, model_id: str) -> str:
-    return f"template of {person_id}\nfor {model_id}"  # an id holds no newline, so this is unambiguous
+    return f"template of {person_id} for model {model_id}"
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Faces:
             changes = {"badges": (*(old.badges if old else ()), *badges)} | ({"name": name} if name else {})
             record = self._people.set(person_id, actor=actor, **changes)
             serial = self.write(record.id, Face(surfaces, agreed, tables.stamp_after(self.stamp(record.id))))
-            self.cache(serial, record.id, model_id, template)
+            self.cache(serial, record.id, model_id, packed(template))
             tables.activity.renew([record.id])
             tables.audit.record("enrolled", record.id, actor=actor, consent=agreed.text)
 
@@ -104,13 +108,12 @@ class Faces:
         assert serial is not None
         return serial
 
-    def cache(self, serial: int, person_id: str, model_id: str, template: "Floats") -> None:
+    def cache(self, serial: int, person_id: str, model_id: str, template: bytes) -> None:
         """Does nothing if that face has gone meanwhile."""
         with self._tables.db.writing() as sql:
-            sealed = self._tables.seal(
-                template_place(person_id, model_id), template.astype(TEMPLATE_TYPE).tobytes()
-            )
+            sealed = self._tables.seal(template_place(person_id, model_id), template)
             sql.execute(
-                "REPLACE INTO templates (serial, model, sealed) SELECT serial, ?, ? FROM faces WHERE serial = ?",
+                "REPLACE INTO templates (serial, model, sealed) "
+                "SELECT serial, ?, ? FROM faces WHERE serial = ?",
                 [model_id, sealed, serial],
             )

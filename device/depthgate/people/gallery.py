@@ -11,11 +11,11 @@ import numpy as np
 from depthgate.decision.gallery import Gallery
 from depthgate.errors import DepthgateError
 from depthgate.frame import Floats
-from depthgate.people.faces import TEMPLATE_TYPE, template_place
+from depthgate.people.faces import TEMPLATE_TYPE, packed, template_place
 from depthgate.people.store import Store
 from depthgate.people.vault import Damaged
 
-CACHE_BATCH = 200
+CACHE_BATCH = 50
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class LiveGallery:
     def _read(self, faces: dict[int, str]) -> Iterator[tuple[int, Floats]]:
         tables, model_id = self._store.tables, self._reader.model_id
         lacking = dict(faces)
-        query = "SELECT serial, sealed FROM templates WHERE serial IN (SELECT value FROM json_each(?)) AND model = ?"
+        query = "SELECT serial, sealed FROM json_each(?) CROSS JOIN templates ON serial = value AND model = ?"
         with tables.db.reading() as sql:
             for serial, sealed in sql.execute(query, [json.dumps(list(faces)), model_id]):
                 try:
@@ -109,5 +109,5 @@ class LiveGallery:
             db.writing(),
         ):  # only a cache: no reason to wait or fail
             for serial, template in rebuilt.items():
-                self._store.faces.cache(serial, faces[serial], self._reader.model_id, template)
+                self._store.faces.cache(serial, faces[serial], self._reader.model_id, packed(template))
         return rebuilt

@@ -78,7 +78,7 @@ def badge_number(written: str) -> str:
 def checked(record: Record) -> Record:
     if record.valid_from and record.valid_until and record.valid_until < record.valid_from:
         raise DepthgateError(
-            f"{record.id!r} would be valid from {record.valid_from} until {record.valid_until}, an earlier day"
+            f"{record.id!r} cannot be valid from {record.valid_from} until {record.valid_until}"
         )
     badges = {badge_number(badge): checked_text("badge", badge, MAX_ID_CHARS) for badge in record.badges}
     groups = {id_key(name): name for name in _group_names(record.groups)}

@@ -24,7 +24,8 @@ def subject(person_id: str) -> str:
 def add(db: Database, removals: Iterable[Removal]) -> None:
     with db.writing() as sql:
         sql.executemany(
-            "INSERT INTO removals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET stamp = max(stamp, excluded.stamp)",
+            "INSERT INTO removals VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET stamp = max(stamp, excluded.stamp)",
             removals,
         )
 

@@ -53,7 +53,12 @@ CREATE TABLE templates (
     {PADDING},
     sealed BLOB NOT NULL
 );
-CREATE TABLE removals (subject TEXT NOT NULL, what TEXT NOT NULL, stamp REAL NOT NULL, PRIMARY KEY (subject, what));
+CREATE TABLE removals (
+    subject TEXT NOT NULL,
+    what TEXT NOT NULL,
+    stamp REAL NOT NULL,
+    PRIMARY KEY (subject, what)
+);
 CREATE TABLE calibrations (model TEXT PRIMARY KEY, tighten REAL NOT NULL CHECK (tighten >= 0))
 """
 
@@ -77,7 +82,12 @@ CREATE INDEX grants_by_request ON events (json_extract(detail, '$.request_id')) 
 """
 
 ACTIVITY = """
-CREATE TABLE lockouts (person TEXT PRIMARY KEY COLLATE NOCASE, failures INTEGER NOT NULL, locked INTEGER NOT NULL);
+CREATE TABLE lockouts (
+    person TEXT PRIMARY KEY COLLATE NOCASE,
+    failures INTEGER NOT NULL,
+    locked INTEGER NOT NULL
+);
 CREATE TABLE uses (person TEXT PRIMARY KEY COLLATE NOCASE, granted_at REAL, age_s REAL NOT NULL);
+CREATE TABLE clock (id INTEGER PRIMARY KEY CHECK (id = 1), latest_time REAL NOT NULL);
 CREATE TABLE sweeps (age_s REAL PRIMARY KEY, latest_time REAL NOT NULL, last_event INTEGER NOT NULL)
 """

@@ -1,0 +1,108 @@
+"""`depthgate audit`"""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from depthgate.cli.options import json_option, print_json, with_state
+from depthgate.cli.terminal import actor, counted, plain, print_table
+from depthgate.errors import DepthgateError, Refusal
+from depthgate.people.audit import BATCH, AuditLog, Event
+from depthgate.people.cells import csv_lines
+from depthgate.people.disclosure import describe_event, timestamp
+from depthgate.people.store import Store
+
+COLUMNS = ["id", "time", "kind", "person", "reason", "actor", "detail"]
+
+
+@click.group()
+def command() -> None:
+    """Read and verify the log of decisions and operators' actions."""
+
+
+@command.command("list")
+@click.option("--person")
+@click.option("--kind", help="Such as granted, denied, enrolled or person_removed.")
+@click.option("--reason", help="Such as no_match or spoof.")
+@click.option("--since", metavar="TIME", help="Like 2030-12-31 or 2030-12-31T08:00, in local time.")
+@click.option("--until", metavar="TIME", help="A day alone is included to its end.")
+@click.option(
+    "--limit", type=click.IntRange(0, 2**62), default=50, show_default=True, help="0 lists them all."
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe to open in a spreadsheet.")
+@json_option
+@with_state
+def list_events(
+    since: str | None, until: str | None, limit: int, as_csv: bool, as_json: bool, state: Path, **filters: Any
+) -> None:
+    """List events, newest first."""
+    filters |= {"since": _moment(since, is_end=False), "until": _moment(until, is_end=True)}
+    with Store.open(state) as store:
+        rows = map(describe_event, islice(_pages(store.audit, filters), limit or None))
+        if as_json:
+            for row in rows:
+                print_json(row)
+        elif as_csv:
+            click.get_binary_stream("stdout").writelines(csv_lines(COLUMNS, map(_flat, rows)))
+        else:
+            while page := list(islice(rows, BATCH)):
+                print_table(map(_flat, page), COLUMNS)
+
+
+def _pages(audit: AuditLog, filters: dict[str, Any]) -> Iterator[Event]:
+    before_id = None
+    while page := audit.events(**filters, before_id=before_id, limit=BATCH):
+        yield from page
+        before_id = page[-1].id
+
+
+def _flat(row: dict[str, Any]) -> dict[str, object]:
+    return row | {"detail": " ".join(f"{name}={plain(value)}" for name, value in row["detail"].items())}
+
+
+def _moment(text: str | None, is_end: bool) -> float | None:
+    if text is None:
+        return None
+    try:
+        whole_day = is_end and len(text) <= len("2030-12-31")
+        return (datetime.fromisoformat(text) + timedelta(days=whole_day)).timestamp()
+    except (ValueError, OverflowError):
+        raise DepthgateError(f"{text!r} is not a time like 2030-12-31 or 2030-12-31T08:00") from None
+
+
+@command.command()
+@json_option
+@with_state
+def verify(as_json: bool, state: Path) -> None:
+    """Find any edit, gap or cut-off end. Exit status 1 if there is one."""
+    with Store.open(state, create=False) as store:
+        found = store.audit.verify()
+    newest = {"last_id": found.head.id, "last_mac": found.head.mac.hex()}
+    if as_json:
+        print_json(
+            {"whole": not found.problems, "entries": found.entries, "problems": found.problems} | newest
+        )
+    if found.problems:
+        raise Refusal(f"the audit log is not whole: {'; '.join(found.problems)}")
+    if not as_json:
+        click.echo(
+            f"The audit log is whole: {counted(found.entries, 'entry', 'entries')}, up to {found.head.id}."
+        )
+
+
+@command.command("accept-clock")
+@with_state
+def accept_clock(state: Path) -> None:
+    """Trust the clock again, after one that ran ahead has been put right."""
+    now = time.time()
+    with Store.open(state, create=False) as store:
+        store.audit.record(
+            "clock_accepted", actor=actor(), latest_was=timestamp(store.activity.latest_time())
+        )
+        store.activity.accept_time(now)
+    click.echo(f"The kiosk now takes {timestamp(now)} as the right time.")

@@ -1,0 +1,35 @@
+"""`depthgate backup`"""
+
+from pathlib import Path
+
+import click
+
+from depthgate.cli.options import with_state
+from depthgate.cli.terminal import (
+    actor,
+    counted,
+    passphrase_option,
+    read_passphrase,
+    refuse_to_overwrite_state,
+)
+from depthgate.errors import DepthgateError
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@passphrase_option
+@with_state
+def command(file: Path, passphrase_file: Path | None, state: Path) -> None:
+    """Write people, faces, events, logins and door keys to one encrypted FILE, while the kiosk runs.
+
+    Restoring it takes only the passphrase, which has at least 12 characters and cannot be recovered.
+    """
+    from depthgate.people.backup import write_backup
+    from depthgate.people.store import Store
+
+    refuse_to_overwrite_state(file, state)
+    if not file.parent.is_dir() or (file.exists() and not file.is_file()):
+        raise DepthgateError(f"{file} must be an ordinary file, in a folder that exists")
+    with Store.open(state, create=False) as store:
+        write_backup(store, file, read_passphrase(passphrase_file, confirm=True), actor=actor())
+        click.echo(f"Backed up {counted(store.people.count(), 'person', 'people')} to {file}.")

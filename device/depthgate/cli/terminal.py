@@ -1,0 +1,65 @@
+"""Between the store and a terminal: who is typing, passphrases, and text that cannot act as a command."""
+
+import os
+import pwd
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from depthgate.errors import DepthgateError
+
+WIDEST_COLUMN_CHARS = 40
+
+passphrase_option = click.option(
+    "--passphrase-file",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Its first line is the passphrase. Default: DEPTHGATE_PASSPHRASE, or else ask.",
+)
+
+
+def actor() -> str:
+    """The name that audit entries give the person at the command line."""
+    user = str(os.getuid())
+    with suppress(KeyError):
+        user = pwd.getpwuid(os.getuid()).pw_name
+    return f"cli:{plain(os.environ.get('SUDO_USER') or user)}"
+
+
+def read_passphrase(path: Path | None, *, confirm: bool) -> str:
+    if path:
+        with click.open_file(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            return str(file.readline(4096)).rstrip("\r\n")
+    try:
+        return os.environ.get("DEPTHGATE_PASSPHRASE") or str(
+            click.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True)
+        )
+    except click.Abort:
+        raise DepthgateError("no passphrase: type one, or give --passphrase-file") from None
+
+
+def plain(value: object) -> str:
+    """Ids in the log come from the network, and may hold escape sequences."""
+    from depthgate.people.cells import as_text
+
+    text = as_text(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_table(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> None:
+    lines = [
+        [column.upper() for column in columns],
+        *([plain(row[name]) for name in columns] for row in rows),
+    ]
+    widths = [min(max(map(len, cells)), WIDEST_COLUMN_CHARS) for cells in zip(*lines, strict=True)]
+    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def refuse_to_overwrite_state(target: Path, state: Path) -> None:
+    if str(target) != "-" and target.resolve().is_relative_to(state.resolve()):
+        raise DepthgateError(f"{target} is in the state folder: write it somewhere else")
