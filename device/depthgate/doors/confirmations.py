@@ -18,7 +18,7 @@ class Confirmations:
             self._due_s[door, request_id] = now_s + CONFIRM_WITHIN_S
 
     def confirm(self, door: str, request_id: str | None) -> list[DoorReport]:
-        """A report with no request id answers every waiting one: a door that is open already says so once."""
+        """A report that carries no request id answers every request that waits for that door."""
         with self._lock:
             answered = [key for key in self._due_s if key[0] == door and request_id in (None, key[1])]
             if answered:

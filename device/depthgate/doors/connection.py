@@ -4,7 +4,7 @@ import socket
 import ssl
 
 from paho.mqtt.client import Client, MQTTv5, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
@@ -16,9 +16,13 @@ CONNECT_TIMEOUT_S = 3
 MAX_PACKET_BYTES = 256 * 1024  # an MQTT 5 broker withholds anything larger
 
 
-def new_client(mqtt: MqttSettings, client_id: str) -> Client:
+def protocols(mqtt: MqttSettings) -> list[MQTTProtocolVersion]:
+    """The versions to try, in order."""
+    return {"auto": [MQTTv5, MQTTv311], "5": [MQTTv5], "3.1.1": [MQTTv311]}[mqtt.protocol]
+
+
+def new_client(mqtt: MqttSettings, client_id: str, protocol: MQTTProtocolVersion) -> Client:
     """Reads the password and certificates afresh, so that renewing them needs no restart."""
-    protocol = MQTTv5 if mqtt.protocol == "5" else MQTTv311
     client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
     client.connect_timeout = CONNECT_TIMEOUT_S
     # Without this, a message that follows another closely waits 40 ms for an acknowledgement.

@@ -11,10 +11,15 @@ from depthgate.doors.devices import Device, Topic, json_at
 
 LockState = Literal["open", "locked"]
 
+MAX_OPEN_S = 60
+
 
 class Controller(Device):
     # Any other preset relies on a timer set in the device, which `depthgate door check` must see work.
     command_carries_duration: ClassVar[bool] = False
+    # Such a device says nothing to an unlock that finds it open already.
+    reports_changes_only: ClassVar[bool] = True
+    relock_advice: ClassVar[str] = "set a timer in the controller"
 
     @abstractmethod
     def unlock(self) -> tuple[str, str]:
@@ -37,8 +42,10 @@ class Shelly(Controller):
 
     preset: Literal["shelly"]
     relay: Annotated[int, Field(ge=0, le=7)] = 0
-    open_s: Annotated[float, Field(ge=0.1, le=60)] = 3.0
+    open_s: Annotated[float, Field(ge=0.1, le=MAX_OPEN_S)] = 3.0
     command_carries_duration = True
+    reports_changes_only = False
+    relock_advice = "turn on RPC status notifications in its MQTT settings"
 
     def unlock(self) -> tuple[str, str]:
         # The reply goes to <src>/rpc, so this src keeps it among the device's own topics.
@@ -60,6 +67,8 @@ class Tasmota(Controller):
 
     preset: Literal["tasmota"]
     relay: Annotated[int, Field(ge=1, le=8)] = 1
+    reports_changes_only = False
+    relock_advice = "set its PulseTime (30 is 3 s)"
 
     def unlock(self) -> tuple[str, str]:
         return f"cmnd/{self.topic}/POWER{self.relay}", "ON"
@@ -77,6 +86,7 @@ class EspHome(Controller):
     """`topic` is `<node>/lock/<id>`; an automation on the node relocks."""
 
     preset: Literal["esphome"]
+    relock_advice = "give the lock an on_unlock automation with a delay and lock.lock"
 
     def unlock(self) -> tuple[str, str]:
         return f"{self.topic}/command", "UNLOCK"
@@ -92,6 +102,7 @@ class Zigbee2Mqtt(Controller):
     """`topic` is `zigbee2mqtt/<friendly name>`; the lock's auto-relock relocks."""
 
     preset: Literal["zigbee2mqtt"]
+    relock_advice = "turn on the lock's auto-relock"
 
     def unlock(self) -> tuple[str, str]:
         return f"{self.topic}/set", json.dumps({"state": "UNLOCK"})
@@ -108,6 +119,10 @@ class EspRfid(Controller):
 
     preset: Literal["esp-rfid"]
     ip: IPv4Address
+    reports_changes_only = False
+    relock_advice = (
+        "choose the momentary lock type; only with its Home Assistant option on does it report a relock"
+    )
 
     def unlock(self) -> tuple[str, str]:
         return f"{self.topic}/cmd", json.dumps({"cmd": "opendoor", "doorip": str(self.ip)})

@@ -104,6 +104,7 @@ class Gateway:
             return False
         self._outputs.expect(request_id)
         sent = [self._link.publish(topic, payload, expiry_s=GRANT_LIFE_S) for topic, payload in messages]
+        self._outputs.confirm_those_open_already()
         return any(sent)
 
     def answer(

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable
 
 import jwt
+from jwt.algorithms import OKPAlgorithm
 from pydantic import ValidationError
 
 from depthgate.doors.keys import PublicKey, SigningKey
@@ -37,7 +38,8 @@ def sign(key: SigningKey, door: str, request_id: str, person: str, nonce: str | 
 
 
 def encode(key: SigningKey, grant: Grant) -> str:
-    return jwt.encode(grant.model_dump(exclude_none=True), key.private, "EdDSA", {"kid": key.public.id})
+    private = jwt.PyJWK(OKPAlgorithm.to_jwk(key.private, as_dict=True))
+    return jwt.encode(grant.model_dump(exclude_none=True), private, "EdDSA", {"kid": key.public.id})
 
 
 class Verifier:
@@ -82,7 +84,7 @@ class Verifier:
             key = self._keys.get(jwt.get_unverified_header(token).get("kid", ""))
             if key is None:
                 raise GrantRefusedError("its key is not one that this door trusts")
-            return Grant.model_validate_json(jwt.PyJWS().decode(token, key.ed25519, ["EdDSA"]))
+            return Grant.model_validate_json(jwt.PyJWS().decode(token, jwt.PyJWK(key.jwk), ["EdDSA"]))
         except jwt.InvalidSignatureError as error:
             raise GrantRefusedError("its signature is wrong") from error
         except (jwt.PyJWTError, ValidationError, UnicodeError, RecursionError) as error:

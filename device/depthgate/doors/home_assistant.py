@@ -13,7 +13,7 @@ def discovery(prefix: str, topics: Topics) -> tuple[str, str]:
         "availability_topic": topics.status,
         "availability_template": "{{ 'offline' if value_json.state == 'offline' else 'online' }}",
     }
-    components = {
+    components: dict[str, dict[str, object]] = {
         "status": {
             "platform": "sensor",
             "name": "Status",

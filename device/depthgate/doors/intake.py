@@ -74,7 +74,12 @@ class Intake:
             kind, why = error.args if isinstance(error, _IgnoredError) else ("malformed", error)
             self.complaints.add(kind, f"ignored a message from reader {reader.topic} ({kind}): {why}")
             return None
-        return Claimed(f"swipe-{secrets.token_hex(8)}", badge=badge, reader=reader.topic) if badge else None
+        if badge is None:
+            return None
+        if reader.opened_by_itself(payload):
+            line = f"reader {reader.topic} opened its door with no face check: empty its own list of cards"
+            self.complaints.add("bypassed", line)
+        return Claimed(f"swipe-{secrets.token_hex(8)}", badge=badge, reader=reader.topic)
 
     def _screen(self, sender: str, payload: bytes, retained: bool, max_bytes: int) -> None:
         if retained:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from jwt import PyJWKSet, PyJWTError
@@ -30,8 +30,9 @@ class PublicKey:
         return ("" if self.is_live else _REPLAY_MARK) + hashlib.sha256(self.raw).hexdigest()[:16]
 
     @property
-    def ed25519(self) -> Ed25519PublicKey:
-        return Ed25519PublicKey.from_public_bytes(self.raw)
+    def jwk(self) -> dict[str, Any]:
+        curve_point = OKPAlgorithm.to_jwk(Ed25519PublicKey.from_public_bytes(self.raw), as_dict=True)
+        return curve_point | {"use": "sig", "alg": "EdDSA", "kid": self.id}
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,10 @@ class SigningKey:
 
 
 def jwk_set(keys: Iterable[PublicKey]) -> dict[str, object]:
-    common = {"use": "sig", "alg": "EdDSA"}
-    return {
-        "keys": [OKPAlgorithm.to_jwk(key.ed25519, as_dict=True) | common | {"kid": key.id} for key in keys]
-    }
+    return {"keys": [key.jwk for key in keys]}
 
 
-def read_public_keys(path: Path) -> list[PublicKey]:
+def read_public_keys(path: Path | str) -> list[PublicKey]:
     """Reads what `depthgate door keys export` wrote."""
     with Path(path).open("rb") as file:
         text = file.read(MAX_KEY_FILE_BYTES)

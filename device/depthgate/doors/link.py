@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
-from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
@@ -51,7 +51,8 @@ class Link:
         will: tuple[str, str] | None = None,
         on_state: Callable[[LinkState], None] = lambda state: None,
     ) -> None:
-        connection.new_client(mqtt, name)  # a missing password or certificate fails now, not in a thread
+        connection.new_client(mqtt, name, MQTTv5)  # a missing password or certificate fails now
+        self._protocols = connection.protocols(mqtt)
         self.state = LinkState(up=False, problem=None)
         self._mqtt, self._name, self._probe_topic = mqtt, name, probe_topic
         self._handlers = {**handlers, probe_topic: self._on_probe}
@@ -115,15 +116,21 @@ class Link:
     def _keep_connected(self) -> None:
         wait_s, longest_s = BACK_OFF_S
         while not self._closing:
-            try:
-                self._serve_one_connection()
-            except (_LostError, DepthgateError, OSError, ValueError) as error:
-                wait_s = BACK_OFF_S[0] if self.state.up else min(2 * wait_s, longest_s)
-                self._report(False, f"broker {self._mqtt.host}:{self._mqtt.port}: {error}")
-                self._wait(lambda: False, wait_s)
+            # A broker that lacks MQTT 5 may refuse it, hang up or say nothing, so any failure tries 3.1.1.
+            for protocol in self._protocols:
+                try:
+                    self._serve_one_connection(protocol)
+                    return
+                except (_LostError, DepthgateError, OSError, ValueError) as error:
+                    problem = f"broker {self._mqtt.host}:{self._mqtt.port}: {error}"
+                    if self._closing or len(self._protocols) == 1 or not isinstance(error, _LostError):
+                        break
+            wait_s = BACK_OFF_S[0] if self.state.up else min(2 * wait_s, longest_s)
+            self._report(False, problem)
+            self._wait(lambda: False, wait_s)
 
-    def _serve_one_connection(self) -> None:
-        client = connection.new_client(self._mqtt, self._name)
+    def _serve_one_connection(self, protocol: MQTTProtocolVersion) -> None:
+        client = connection.new_client(self._mqtt, self._name, protocol)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
         client.on_message = self._on_message
         if self._will:
@@ -173,11 +180,10 @@ class Link:
             self._changed.notify_all()
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
-        if reason == "Unsupported protocol version":
-            self._lose('it refuses this version of MQTT: try protocol = "3.1.1" under [mqtt]')
-        elif reason.is_failure:
+        if reason.is_failure:
             self._lose(f"it refused the login ({reason})")
         else:
+            self._protocols = [client.protocol]
             for topic in self._handlers:
                 options = SubscribeOptions(retainAsPublished=topic in self._never_retained)
                 client.subscribe(topic, options=options if client.protocol == MQTTv5 else None)
@@ -208,6 +214,6 @@ class Link:
             # After this process was paused, what waits in the socket is of unknown age.
             fresh = time.monotonic() - self._proved_s <= PROBE_EVERY_S + SILENCE_S
             if fresh or message.topic == self._probe_topic:
-                self._handlers[message.topic](message.payload, message.retain)
+                self._handlers[message.topic](bytes(message.payload), message.retain)
         except Exception:
             log.exception("a message could not be handled")

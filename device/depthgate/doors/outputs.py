@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from depthgate.doors import grants
 from depthgate.doors.confirmations import Confirmations
-from depthgate.doors.controllers import Controller
+from depthgate.doors.controllers import MAX_OPEN_S, Controller
 from depthgate.doors.events import Clock, DoorReport
 from depthgate.doors.intake import MAX_DEVICE_BYTES
 from depthgate.doors.link import Handler
@@ -25,6 +25,7 @@ class Outputs:
         self._realm, self._clock, self._complaints, self._report = realm, clock, complaints, report
         self._nonce: Nonce | None = None
         self._door_state: str | None = None  # of a door that checks grants; None if none was ever heard
+        self._open_since_s: dict[str, float | None] = {}
         self._retained_commands: dict[str, bool] = {}
 
     def handlers(self) -> Iterator[tuple[str, Handler]]:
@@ -53,6 +54,11 @@ class Outputs:
             doors.append(self._realm.topics.root)
         for door in doors:
             self.confirmations.expect(door, request_id, self._clock.monotonic())
+
+    def confirm_those_open_already(self) -> None:
+        for door, since_s in list(self._open_since_s.items()):
+            if since_s is not None and self._clock.monotonic() - since_s <= MAX_OPEN_S:
+                self._confirm(door, None)
 
     def problems(self) -> Iterator[str]:
         for controller in self._realm.controllers:
@@ -92,7 +98,11 @@ class Outputs:
             self._confirm(self._realm.topics.root, said.request_id)
 
     def _on_report(self, controller: Controller, payload: bytes, retained: bool) -> None:
-        if not retained and controller.lock_state(payload) == "open":
+        if retained or (state := controller.lock_state(payload)) is None:
+            return
+        if controller.reports_changes_only:
+            self._open_since_s[controller.topic] = self._clock.monotonic() if state == "open" else None
+        if state == "open":
             self._confirm(controller.topic, None)
 
     def _on_command(self, topic: str, payload: bytes, retained: bool) -> None:

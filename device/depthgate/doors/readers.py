@@ -29,9 +29,13 @@ class Reader(Device):
         return (self.topic,)
 
     def badge(self, payload: bytes) -> str | None:
-        """None if the message is no swipe; ValueError if it is one that must not become a claim."""
+        """None if the message is no swipe; ValueError if it is one in the wrong format."""
         number = self._number(payload)
         return None if number in (None, "") else canonical_badge(str(number), self.format)
+
+    def opened_by_itself(self, payload: bytes) -> bool:
+        """esp-rfid opens for the cards in its own list, before any face is seen."""
+        return self.preset == "esp-rfid" and json_at(payload, "access") in ("Always", "Admin")
 
     def _number(self, payload: bytes) -> Any:
         if self.preset == "tasmota":
@@ -42,11 +46,14 @@ class Reader(Device):
 
 
 def _tasmota_uid(payload: bytes) -> Any:
-    return next(filter(None, (json_at(payload, sensor, "UID") for sensor in _TASMOTA_SENSORS)), None)
+    if json_at(payload, "Wiegand", "Size") in (4, 8):  # typed on the reader's keypad: a PIN, perhaps
+        return None
+    uid = next(filter(None, (json_at(payload, sensor, "UID") for sensor in _TASMOTA_SENSORS)), "")
+    return str(uid).removesuffix("h")  # SetOption123 writes 763AE8h
 
 
 def _esp_rfid_uid(payload: bytes) -> Any:
-    # An unlock by MQTT or by the exit button comes back as an access event too, with a blank uid.
+    # An unlock by MQTT comes back as an access event too, with a blank uid.
     uid, access = json_at(payload, "uid"), json_at(payload, "access")
     if json_at(payload, "type") != "access" and access is None:
         return None

@@ -32,7 +32,7 @@ def _is_loopback(host: str) -> bool:
 class MqttSettings(Section):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 1883  # 8883 with TLS
-    protocol: Literal["5", "3.1.1"] = "5"
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
     username: str | None = None
     password_file: ConfigPath | None = None
     ca_file: ConfigPath | None = None  # turns TLS on
@@ -82,6 +82,13 @@ class DoorsConfig(Section):
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", kiosk_id):
             raise ValueError("use 1 to 64 letters, digits, - and _")
         return kiosk_id
+
+    @field_validator("controllers", "readers", mode="before")
+    @classmethod
+    def _is_a_list(cls, devices: object, info: ValidationInfo) -> object:
+        if isinstance(devices, dict):
+            raise ValueError(f"write [[{info.field_name}]], with two brackets, above each one")
+        return devices
 
     @model_validator(mode="after")
     def _lists_each_device_once(self) -> Self:
