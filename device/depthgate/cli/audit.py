@@ -1,5 +1,6 @@
 """`depthgate audit`"""
 
+import sys
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -48,7 +49,7 @@ def list_events(
             for row in rows:
                 print_json(row)
         elif as_csv:
-            click.get_binary_stream("stdout").writelines(csv_lines(COLUMNS, map(_flat, rows)))
+            sys.stdout.buffer.writelines(csv_lines(COLUMNS, map(_flat, rows)))
         else:
             while page := list(islice(rows, BATCH)):
                 print_table(map(_flat, page), COLUMNS)

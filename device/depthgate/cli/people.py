@@ -144,12 +144,10 @@ def _without(held: Sequence[str], unwanted: Sequence[str], key: Callable[[str], 
 def remove(people: tuple[str, ...], face_only: bool, state: Path) -> None:
     """Erase people for good. Restoring an older backup does not bring them back."""
     with Store.open(state, create=False) as store:
-        if not face_only:
-            store.people.remove(*people, actor=actor())
-        for person in people:
-            if face_only:
-                store.faces.forget(person, actor=actor())
-            click.echo(f"Removed {'the face of ' if face_only else ''}{plain(person)}.")
+        erase = store.faces.forget if face_only else store.people.remove
+        erase(*people, actor=actor())
+    for person in people:
+        click.echo(f"Removed {'the face of ' if face_only else ''}{plain(person)}.")
 
 
 @command.group()

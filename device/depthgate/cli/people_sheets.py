@@ -82,11 +82,11 @@ def _report(result: Imported, counts: dict[str, int], ignored: list[str], dry_ru
 
 
 def _difference(old: Record | None, new: Record) -> str:
-    parts = [
-        f"{name}: {(plain(getattr(old, name)) or 'none') + ' -> ' if old else ''}{plain(getattr(new, name)) or 'none'}"
-        for name in DETAILS
-        if getattr(old or Record(""), name) != getattr(new, name)
-    ]
+    parts = []
+    for name in DETAILS:
+        before, after = (plain(getattr(record, name)) or "none" for record in (old or Record(""), new))
+        if before != after:
+            parts.append(f"{name}: {before} -> {after}" if old else f"{name}: {after}")
     return f"{'change' if old else 'add'} {new.id}  {', '.join(parts)}".rstrip()
 
 

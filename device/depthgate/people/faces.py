@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from depthgate.errors import DepthgateError
 from depthgate.people import removals
 from depthgate.people.directory import Directory
 from depthgate.people.record import Consent, checked_consent, checked_id
@@ -85,16 +84,18 @@ class Faces:
             tables.activity.renew([record.id])
             tables.audit.record("enrolled", record.id, actor=actor, consent=agreed.text)
 
-    def forget(self, person_id: str, *, actor: str) -> None:
-        """For withdrawn consent. The person stays, and no backup brings the face back."""
+    def forget(self, *person_ids: str, actor: str) -> None:
+        """For withdrawn consent. The people stay, and no backup brings their faces back."""
         tables = self._tables
         with tables.db.writing() as sql:
-            record = self._people.require(person_id)
-            stamp = tables.stamp_after(self.stamp(record.id))
-            removals.add(tables.db, [removals.Removal(removals.subject(record.id), "face", stamp)])
-            if not sql.execute("DELETE FROM faces WHERE person = ?", [record.id]).rowcount:
-                raise DepthgateError(f"no face is stored for {record.id!r}")
-            tables.audit.record("face_removed", record.id, actor=actor, stamp=stamp)
+            entries = []
+            for record in map(self._people.require, person_ids):
+                # Even with no face here: a backup or another door may hold one.
+                stamp = tables.stamp_after(self.stamp(record.id))
+                removals.add(tables.db, [removals.Removal(removals.subject(record.id), "face", stamp)])
+                sql.execute("DELETE FROM faces WHERE person = ?", [record.id])
+                entries.append(tables.audit.entry("face_removed", record.id, actor=actor, stamp=stamp))
+            tables.audit.append_many(entries)
         tables.db.empty_journal()
 
     def write(self, person_id: str, face: Face) -> int:

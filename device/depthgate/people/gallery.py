@@ -50,6 +50,8 @@ class LiveGallery:
         return self._loaded[1]
 
     def _load(self) -> Gallery:
+        tables = self._store.tables
+        tables.vault.require(tables.key_id())  # or else, after a rotation, a stale key would look like damage
         faces = self._listed()
         kept = [serial for serial in faces if serial in self._row_of_serial]
         new = {serial: person for serial, person in faces.items() if serial not in self._row_of_serial}

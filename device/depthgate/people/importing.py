@@ -1,6 +1,6 @@
 """Brings a sheet of people into the store: all of it or none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -93,7 +93,7 @@ def _one_row_each(sheet: Sheet, order: DateOrder | None) -> dict[bytes, _Row]:
 
 
 def _values(texts: Mapping[str, str], order: DateOrder | None) -> dict[str, Any]:
-    readers = {
+    readers: dict[str, Callable[[str], object]] = {
         "badges": cells.badges,
         "groups": cells.groups,
         "suspended": cells.yes_or_no,

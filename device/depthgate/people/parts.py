@@ -1,4 +1,4 @@
-"""What a backup holds, in this order: the site, removals, people, events. None of it needs the store's key."""
+"""What a backup holds, in order: the site, removals, people, events. None of it needs the store's key."""
 
 from collections.abc import Iterator
 from datetime import date

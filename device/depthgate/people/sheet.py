@@ -17,10 +17,11 @@ MAX_CSV_BYTES = 50_000_000
 MAX_ROWS = 200_000
 MAX_TITLE_ROWS = 20
 
+_SOMEONE = "(person|personnel|employee|emp|staff|user|worker|member|student)"
 _NUMBER = "(id|number|no|nr|num|code)"
 # Headings are compared in lower case, without spaces or punctuation.
 HEADINGS = {
-    "id": f"id|person|username|login|(person|personnel|employee|emp|staff|user|worker|member|student){_NUMBER}",
+    "id": f"id|person|username|login|{_SOMEONE}{_NUMBER}",
     "name": "(full|display|employee|person)?name",
     "first_name": "(first|given|fore)names?",
     "last_name": "(last|family|sur)name",
@@ -72,7 +73,8 @@ class _Header:
             alike = [cell for cell, its in zip(self.cells, self.fields, strict=True) if its == field]
             if len(alike) > 1 and field != "badges":
                 raise DepthgateError(
-                    f"both {alike[0]!r} and {alike[1]!r} look like the {field}: choose with --column {field}=HEADING"
+                    f"both {alike[0]!r} and {alike[1]!r} look like the {field}: "
+                    f"choose with --column {field}=HEADING"
                 )
             if not alike and field in named.values():
                 raise DepthgateError(f"no column has the heading given for the {field}")
