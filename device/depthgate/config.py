@@ -7,6 +7,7 @@ from pydantic import Field
 
 from depthgate.capture.settings import CaptureSettings
 from depthgate.decision.settings import PolicySettings
+from depthgate.doors.badges import BadgeFormat
 from depthgate.doors.settings import DoorsConfig
 from depthgate.kiosk.settings import MetricsSettings
 from depthgate.people.settings import RetentionSettings
@@ -16,6 +17,7 @@ from depthgate.web.settings import WebSettings
 
 class Config(DoorsConfig):
     security: Literal["standard", "high"] = "standard"
+    badge_format: BadgeFormat | None = None  # how the USB reader at the screen types its numbers
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
     policy: PolicySettings = Field(default_factory=PolicySettings)
     retention: RetentionSettings = Field(default_factory=RetentionSettings)

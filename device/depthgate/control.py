@@ -4,15 +4,15 @@ Each connection carries one request. Nothing is queued for a kiosk that is down,
 """
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from depthgate.capture.address import short_name
 from depthgate.errors import DepthgateError, Refusal
 from depthgate.frame import Camera, Frame
 from depthgate.reasons import Hint, Reason
@@ -80,17 +80,14 @@ class Status(Message):
     kind: Literal["status"] = "status"
     state: Literal["ready", "degraded", "offline"]
     source: Literal["live", "replay", "none"]  # where frames come from now
-    problems: dict[str, str] = Field(
-        default_factory=dict
-    )  # sensor, broker, doors, store, clock: what ails it
+    problems: dict[str, str] = {}  # by part: sensor, broker, doors, store, clock, policy
     typed_ids: bool = False
     hands_free: bool = False
 
     @property
     def in_service(self) -> bool:
-        return (
-            self.state != "offline" and self.source != "none" and not {"broker", "store"} & {*self.problems}
-        )
+        serving = self.state != "offline" and self.source != "none"
+        return serving and self.problems.keys().isdisjoint({"sensor", "broker", "store"})
 
 
 class Scene(Message):
@@ -117,17 +114,10 @@ class Swipe(Message):
 News = Status | Scene | Outcome | Swipe
 
 
-@contextmanager
-def socket_address(state: Path) -> Iterator[str]:
-    """A socket's path is limited in length, so a deep state folder is reached through a descriptor."""
-    if len(bytes(state / SOCKET_NAME)) <= _MAX_SOCKET_PATH_BYTES:
-        yield str(state / SOCKET_NAME)
-        return
-    folder = os.open(state, os.O_RDONLY)
-    try:
-        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
-    finally:
-        os.close(folder)
+def socket_address(state: Path) -> AbstractContextManager[str]:
+    """`short_name` needs Linux, and the demo should not, so it is used only where it must be."""
+    path = state / SOCKET_NAME
+    return nullcontext(str(path)) if len(bytes(path)) <= _MAX_SOCKET_PATH_BYTES else short_name(path)
 
 
 class KioskDown(DepthgateError):
@@ -148,7 +138,7 @@ class ControlClient:
                 yield news.validate_json(await _line(reader))
 
     async def frame(self) -> Frame | None:
-        """The newest frame, shrunk to about 280 pixels across."""
+        """The newest frame, shrunk to about 430 pixels across."""
         reply = await self.ask(Preview())
         if reply.camera is None:
             return None

@@ -1,0 +1,53 @@
+"""`depthgate demo`."""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from depthgate.face.reader import FaceReader
+from depthgate.replay.clock import VirtualClock
+from depthgate.replay.demo import BADGES, LOGIN, demo_scenario, endless_visits, pages_of
+from depthgate.replay.player import Played, play
+from depthgate.replay.rig import Rig
+
+
+@click.command()
+@click.option("--web", is_flag=True, help="Also serve the kiosk screen and the console, until Ctrl-C.")
+def command(web: bool) -> None:
+    """Show a whole door on this machine: a broker, a kiosk, and a door that checks signed grants.
+
+    The people are simulated and the store is thrown away. No sensor is needed.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also tidies up
+    click.echo(f"Enrolling {', '.join(BADGES)} from simulated recordings.")
+    with Rig(demo_scenario(), time if web else VirtualClock(time.time()), FaceReader()) as rig:
+        click.echo(
+            f"A broker, a kiosk and a door are running on {rig.config.mqtt.host}:{rig.config.mqtt.port}.\n"
+        )
+        if web:
+            _keep_showing(rig)
+            return
+        as_expected = [_tell(visit) for visit in play(rig)]
+    click.echo("\nThe door opened only for grants whose signature and nonce it had checked.")
+    click.echo("Next: `depthgate demo --web` shows the kiosk screen and the operator's console.")
+    sys.exit(0 if all(as_expected) else 1)
+
+
+def _keep_showing(rig: Rig) -> None:
+    with suppress(KeyboardInterrupt), pages_of(rig) as pages:
+        click.echo(f"Kiosk screen  {pages.screen}")
+        click.echo(f"Console       {pages.console}  (login {LOGIN}, password {pages.password})")
+        click.echo("Ctrl-C stops the demo.\n")
+        for visit in endless_visits(rig):
+            _tell(visit)
+
+
+def _tell(visit: Played) -> bool:
+    door = click.style(
+        "door OPENS     " if visit.openings else "door stays shut", "green" if visit.openings else "red"
+    )
+    click.echo(f"  {visit.name:<38}{door}  {', '.join(visit.reasons)}")
+    return visit.passed

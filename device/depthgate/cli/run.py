@@ -1,0 +1,26 @@
+"""`depthgate run`."""
+
+from pathlib import Path
+
+import click
+
+from depthgate.cli.options import with_state_and_config
+from depthgate.cli.scan_options import scan_options
+from depthgate.config import Config
+from depthgate.kiosk.daemon import serve
+from depthgate.notify import on_stop, start_logging
+
+
+@click.command()
+@with_state_and_config
+@scan_options
+def command(state: Path, config: Config) -> None:
+    """Answer claims and open doors, until stopped.
+
+    Frames come from `depthgate capture`, or with source = "replay" from a recording. A recording never
+    opens a real door: its claims and answers are under depthgate-replay/.
+    """
+    start_logging()
+    signals: list[None] = []
+    on_stop(lambda: signals.append(None))
+    serve(config, state, stopping=lambda: bool(signals))

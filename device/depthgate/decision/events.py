@@ -1,0 +1,133 @@
+"""What goes into the deciding step, and what comes out of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import Protocol
+
+from depthgate.decision.access import Group, Person
+from depthgate.decision.lockout import Lockout
+from depthgate.decision.visit import Visit
+from depthgate.face.sighting import Sighting
+from depthgate.reasons import Hint, Reason
+
+
+@dataclass(frozen=True)
+class Now:
+    monotonic_s: float
+    local: datetime | None  # the site's time; None while the clock cannot be trusted
+
+
+class Source(StrEnum):
+    """Where frames come from. A claim belongs to one side, live or replay, and sees only its frames."""
+
+    LIVE = auto()
+    REPLAY = auto()
+    NONE = auto()
+
+
+class Origin(StrEnum):
+    MQTT = auto()
+    READER = auto()  # a badge reader, on a controller or at the kiosk
+    KEYPAD = auto()
+    HANDS_FREE = auto()
+    OPERATOR = auto()
+
+
+class Enrolled(Protocol):
+    def __contains__(self, person: str, /) -> bool: ...
+    def __len__(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Claim:
+    request_id: str
+    side: Source
+    origin: Origin
+    made_s: float
+    badge: str | None = None
+    person_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Claimed:
+    claim: Claim
+    person: Person | None  # whom the store holds under that badge or id
+
+
+@dataclass(frozen=True)
+class Saw:
+    sighting: Sighting
+    captured_s: float
+    side: Source
+
+
+@dataclass(frozen=True)
+class PinTyped:
+    correct: bool
+
+
+@dataclass(frozen=True)
+class SourceChanged:
+    source: Source
+
+
+@dataclass(frozen=True)
+class Roster:
+    """What the store holds now."""
+
+    enrolled: Enrolled
+    begin_visit: Callable[[str | None], Visit]
+    groups: Mapping[str, Group]
+    lockouts: Mapping[str, Lockout]
+    newest_face: int = 0  # faces are numbered as they are stored; later ones are not in `enrolled`
+
+
+@dataclass(frozen=True)
+class RosterChanged:
+    roster: Roster | None  # None: the store cannot be read
+    claimant: Person | None = None  # a fresh look-up for the attempt under way
+
+
+@dataclass(frozen=True)
+class Held:
+    """An operator is using the sensor or the reader."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Tick:
+    pass
+
+
+Event = Claimed | Saw | PinTyped | SourceChanged | RosterChanged | Held | Tick
+
+
+@dataclass(frozen=True)
+class Grant:
+    """Still to do, in this order: check the person again, log it, check the deadline, publish."""
+
+    claim: Claim
+    person_id: str
+    reason: Reason
+    deadline_s: float
+    newest_face: int = 0  # of the roster that the face was matched against
+
+
+@dataclass(frozen=True)
+class Deny:
+    claim: Claim
+    reason: Reason
+    person_id: str | None = None  # for the audit log; it is never published
+    hint: Hint | None = None
+
+
+@dataclass(frozen=True)
+class SaveLockout:
+    person_id: str
+    lockout: Lockout
+
+
+Effect = Grant | Deny | SaveLockout

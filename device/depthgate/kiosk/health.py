@@ -1,0 +1,67 @@
+"""What the kiosk says about itself: to the screen, on `status`, and in its log."""
+
+from functools import partial
+from typing import Literal, cast
+
+from depthgate import control
+from depthgate.capture.wire import Mode
+from depthgate.decision.approach import MAX_HANDS_FREE_PEOPLE
+from depthgate.decision.events import Source
+from depthgate.doors import messages
+from depthgate.kiosk.loop import Kiosk
+
+
+def own_problems(kiosk: Kiosk) -> dict[str, str]:
+    """By part. The gateways add those of the broker and the doors themselves."""
+    sensor, replay_only = kiosk.sensor, Source.LIVE not in kiosk.gateways
+    serving = sensor.mode is Mode.LIVE or (replay_only and sensor.mode is Mode.REPLAY)
+    crowded = kiosk.config.policy.hands_free and kiosk.gate.people_enrolled > MAX_HANDS_FREE_PEOPLE
+    too_many = f"hands-free is off: it has been measured with at most {MAX_HANDS_FREE_PEOPLE} people"
+    problems = {
+        "sensor": None if serving else sensor.detail,
+        "store": kiosk.store_problem or kiosk.effects.write_problem,
+        "clock": kiosk.clock.problem(),
+        "policy": too_many if crowded else None,
+    }
+    return {part: text for part, text in problems.items() if text}
+
+
+def publish_status(kiosk: Kiosk) -> None:
+    source = kiosk.gate.source
+    for side, gateway in kiosk.gateways.items():
+        problems = own_problems(kiosk)
+        if side is source:
+            problems.pop("sensor", None)
+        elif source is Source.LIVE:
+            problems["sensor"] = "a sensor is live, so replay claims are not served"
+        status = messages.Status(
+            state="degraded" if problems else "ready",
+            source=source,
+            sensor_ok=side is source,
+            problems=tuple(problems.values()),
+        )
+        gateway.set_status(status)
+
+
+def status_of(kiosk: Kiosk) -> control.Status:
+    problems = own_problems(kiosk)
+    side, gateway = next(iter(kiosk.gateways.items()))  # the live one, if there is one
+    if not kiosk.links_up.get(side):
+        problems["broker"] = next(iter(gateway.problems), "connecting to the broker")
+    elif gateway.problems:
+        problems["doors"] = "; ".join(gateway.problems)
+    return control.Status(
+        state="degraded" if problems else "ready",
+        source=cast(Literal["live", "replay", "none"], kiosk.gate.source.value),
+        problems=problems,
+        typed_ids=kiosk.config.policy.typed_ids,
+        hands_free=kiosk.gate.hands_free,
+    )
+
+
+def scene_of(kiosk: Kiosk, now_s: float) -> control.Scene:
+    gate = kiosk.gate
+    scene = partial(control.Scene, present=gate.approach.present, hint=gate.approach.hint)
+    if gate.attempt:
+        return scene(phase="look" if gate.attempt.visit else "pin")
+    return scene(phase="held" if now_s < gate.held_until_s else "idle")

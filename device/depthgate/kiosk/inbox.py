@@ -1,0 +1,62 @@
+"""The bounded queue through which other threads reach the one that decides."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from depthgate.control import Request
+from depthgate.decision.events import Source
+from depthgate.doors.events import Clock, Event
+
+MAX_WAITING = 256
+
+
+@dataclass(frozen=True)
+class FromDoors:
+    event: Event
+    side: Source
+    arrived_s: float
+
+
+@dataclass(frozen=True)
+class FromWeb:
+    request: Request
+    arrived_s: float
+    refusal: Future[str | None] = field(default_factory=Future)
+
+
+class Inbox:
+    def __init__(self, clock: Clock) -> None:
+        self.dropped = 0
+        self._clock = clock
+        self._waiting: queue.Queue[FromDoors | FromWeb] = queue.Queue(MAX_WAITING)
+        self._woken = threading.Event()
+
+    def listener(self, side: Source) -> Callable[[Event], None]:
+        return lambda event: self._put(FromDoors(event, side, self._clock.monotonic()))
+
+    def ask(self, request: Request) -> Future[str | None]:
+        asked = FromWeb(request, self._clock.monotonic())
+        self._put(asked)
+        return asked.refusal
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def wait(self, timeout_s: float) -> None:
+        self._woken.wait(timeout_s)
+        self._woken.clear()
+
+    def drain(self) -> Iterator[FromDoors | FromWeb]:
+        """Only what is there now, so that a flood cannot keep the loop from its frames."""
+        for _ in range(self._waiting.qsize()):
+            yield self._waiting.get_nowait()
+
+    def _put(self, item: FromDoors | FromWeb) -> None:
+        try:
+            self._waiting.put_nowait(item)
+        except queue.Full:
+            self.dropped += 1
+        self.wake()

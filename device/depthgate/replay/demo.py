@@ -1,0 +1,96 @@
+"""The demo's people and visitors, and the kiosk screen and console that can watch them."""
+
+import itertools
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from depthgate.doors.embedded import free_port
+from depthgate.errors import DepthgateError
+from depthgate.frame import Frame
+from depthgate.kiosk.control_server import ControlServer
+from depthgate.kiosk.metrics import Metrics
+from depthgate.kiosk.reporter import Reporter
+from depthgate.replay.examples import RECORDINGS
+from depthgate.replay.player import Played, play_step, show, stand_by
+from depthgate.replay.rig import Rig
+from depthgate.replay.scenario import Enrollee, Scenario, Step
+from depthgate.web.operators import Operators
+
+BADGES = {"ada": "1001", "ben": "1002", "cleo": "1003"}
+VISITS = (
+    ("Ada shows her badge and her face", "ada", "people/ada/visit-1", "opens"),
+    ("A stranger shows Ada's stolen badge", "ada", "scenes/stranger", "stays shut"),
+    ("Then holds up a photograph of Ada", "ada", "scenes/photo", "stays shut"),
+    ("Ben shows his badge and his face", "ben", "people/ben/visit-1", "opens"),
+)
+LINGER_S = 1.5  # before and after each claim, so that there is something to see
+LOGIN = "demo"
+
+
+def demo_scenario() -> Scenario:
+    return Scenario(
+        kiosk_id="demo",
+        people=tuple(
+            Enrollee(id=name, badges=(badge,), recording=RECORDINGS / "people" / name / "enroll")
+            for name, badge in BADGES.items()
+        ),
+        steps=tuple(
+            Step.model_validate(
+                {
+                    "name": name,
+                    "claim": {"badge": BADGES[owner]},
+                    "recording": RECORDINGS / seen,
+                    "door": door,
+                }
+            )
+            for name, owner, seen, door in VISITS
+        ),
+    )
+
+
+@dataclass(frozen=True)
+class Pages:
+    screen: str
+    console: str
+    password: str
+
+
+@contextmanager
+def pages_of(rig: Rig) -> Iterator[Pages]:
+    """Runs `depthgate web` on the rig's store, on free ports."""
+    state, password = rig.store.state, secrets.token_hex(8)
+    Operators(state).add(LOGIN, password)
+    screen_port, console_port = free_port(), free_port()
+    config = state / "web.toml"
+    config.write_text(
+        f'kiosk_id = "demo"\n[web]\nscreen_port = {screen_port}\nconsole_port = {console_port}\n'
+    )
+    command = [sys.executable, "-m", "depthgate", "web", "--state", str(state), "--config", str(config)]
+    with ControlServer(state, rig.kiosk.inbox) as server, subprocess.Popen(command) as web:
+        reporter = Reporter(rig.kiosk, server, Metrics())
+
+        def report(frame: Frame | None) -> None:
+            if web.poll():
+                raise DepthgateError("the screen and the console have stopped")
+            server.frame = frame or server.frame
+            reporter.report(time.monotonic())
+
+        rig.after_turn = report
+        try:
+            yield Pages(f"http://127.0.0.1:{screen_port}/", f"http://127.0.0.1:{console_port}/", password)
+        finally:
+            web.terminate()
+
+
+def endless_visits(rig: Rig) -> Iterator[Played]:
+    for number, step in enumerate(itertools.cycle(rig.scenario.steps)):
+        stand_by(rig, LINGER_S)
+        show(rig, step.recording, at_least_s=LINGER_S)
+        rig.observer.forget()  # what was done at the screen or the console meanwhile
+        yield play_step(rig, step.model_copy(update={"wait_s": 0}), request_id=f"visit-{number}")
+        show(rig, step.recording, at_least_s=LINGER_S)

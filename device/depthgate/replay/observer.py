@@ -1,0 +1,51 @@
+"""Stands outside the kiosk, as a reader and a door's owner would: sends claims and listens."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from depthgate.doors.link import Link
+from depthgate.doors.messages import DoorState, Result
+from depthgate.doors.settings import MqttSettings
+from depthgate.doors.topics import Topics
+from depthgate.replay.scenario import Controller
+
+
+class Observer:
+    def __init__(self, mqtt: MqttSettings, topics: Topics, controller: Controller) -> None:
+        self.results: list[Result] = []
+        self.openings = 0
+        self.last_grant: bytes | None = None
+        self.heard_nonce = False
+        self._open_payload = controller.open_payload
+        handlers = {
+            topics.result: self._on_result,
+            topics.grant: self._on_grant,
+            topics.door_nonce: self._on_nonce,
+            controller.state_topic or topics.door_state: self._on_door_state,
+        }
+        self.link = Link(
+            mqtt, f"depthgate-replay-{topics.kiosk_id}-script", f"{topics.root}/script", handlers
+        )
+
+    def forget(self) -> None:
+        self.results, self.openings = [], 0
+
+    def _on_result(self, payload: bytes, retained: bool) -> None:
+        if not retained:
+            self.results.append(Result.model_validate_json(payload))
+
+    def _on_grant(self, payload: bytes, _retained: bool) -> None:
+        self.last_grant = payload
+
+    def _on_nonce(self, _payload: bytes, _retained: bool) -> None:
+        self.heard_nonce = True
+
+    def _on_door_state(self, payload: bytes, retained: bool) -> None:
+        if retained:
+            return
+        if self._open_payload is not None:
+            self.openings += payload.strip() == self._open_payload.encode()
+            return
+        with suppress(ValidationError):
+            self.openings += DoorState.model_validate_json(payload).state == "open"

@@ -1,0 +1,143 @@
+"""Plays a scenario's steps on a rig, and compares what happened with what was expected."""
+
+import itertools
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from depthgate import control
+from depthgate.capture.recordings import open_recording
+from depthgate.errors import DepthgateError
+from depthgate.frame import Camera, Frame
+from depthgate.replay.clock import VirtualClock
+from depthgate.replay.rig import PLAYING, UNPLUGGED, Rig
+from depthgate.replay.scenario import Step
+from depthgate.replay.throwaway import ACTOR
+
+FRAME_S = 1 / 30
+IDLE_FRAME_S = 0.25
+STALE_BY_S = 1.0
+NOBODY = Frame(np.zeros((120, 160), np.uint16), Camera(160, 120, 120.0, 120.0, 80.0, 60.0, 1.0))
+
+
+@dataclass(frozen=True)
+class Played:
+    name: str
+    step: Step
+    reasons: tuple[str, ...]  # of the results that were published
+    openings: int
+    took_s: float  # of real time
+
+    @property
+    def passed(self) -> bool:
+        expected = () if self.step.expect == "nothing" else (self.step.expect,)
+        return self.openings == self.step.openings and (self.step.expect is None or self.reasons == expected)
+
+    @property
+    def expected(self) -> str:
+        return f"{self.step.expect or 'any result'}, {_door(self.step.openings)}"
+
+    @property
+    def got(self) -> str:
+        return f"{' then '.join(self.reasons) or 'nothing'}, {_door(self.openings)}"
+
+
+def _door(openings: int) -> str:
+    return {0: "door stays shut", 1: "door opens"}.get(openings, f"door opens {openings} times")
+
+
+def play(rig: Rig) -> Iterator[Played]:
+    for number, step in enumerate(rig.scenario.steps, 1):
+        for turn in range(1, step.repeat + 1):
+            played = play_step(rig, step, request_id=f"step-{number}-{turn}")
+            yield (
+                replace(played, name=f"{step.name} ({turn} of {step.repeat})") if step.repeat > 1 else played
+            )
+
+
+def play_step(rig: Rig, step: Step, request_id: str) -> Played:
+    """Whatever comes between two steps counts toward the later one, so nothing goes unseen."""
+    started_s, observer = time.monotonic(), rig.observer
+    _set_the_scene(rig, step)
+    if step.claim is not None:
+        claim = json.dumps({"request_id": request_id} | step.claim, default=str)
+        _publish_claim(rig, claim, step.retained)
+    rig.turn()
+    _break_something(rig, step)
+    if step.pin:
+        rig.kiosk.inbox.ask(control.TypePin(text=step.pin))
+    show(rig, step.recording, age_s=STALE_BY_S if step.fault == "stale_frames" else 0)
+    if step.fault == "broker_down":
+        rig.mend_broker()
+    if rig.scenario.controller:
+        stand_by(rig, rig.scenario.controller.within_s)
+    rig.settle()
+    rig.sensor = PLAYING
+    rig.turn()
+    reasons = tuple(result.reason for result in observer.results)
+    played = Played(step.name, step, reasons, observer.openings, time.monotonic() - started_s)
+    observer.forget()
+    return played
+
+
+def stand_by(rig: Rig, seconds: float) -> None:
+    """Time passes with nobody at the door."""
+    end_s = rig.clock.monotonic() + seconds
+    while (left_s := end_s - rig.clock.monotonic()) > 1e-6:
+        rig.clock.sleep(left_s if isinstance(rig.clock, VirtualClock) else min(left_s, IDLE_FRAME_S))
+        rig.turn(replace(NOBODY, captured_s=rig.clock.monotonic()))
+
+
+def _set_the_scene(rig: Rig, step: Step) -> None:
+    stand_by(rig, step.wait_s)
+    if step.restart:
+        rig.restart_kiosk()
+    if step.clock and isinstance(rig.clock, VirtualClock):
+        rig.clock.set_time(step.clock.timestamp())
+    if step.fault == "sensor_down":
+        rig.sensor = UNPLUGGED
+    rig.settle()
+
+
+def _publish_claim(rig: Rig, claim: str, retained: bool) -> None:
+    script = rig.observer.link
+    if retained:  # left on the broker while the kiosk was away
+        rig.stop_kiosk()
+    script.publish(rig.topics.claim, claim, retain=retained)
+    if retained:
+        script.settle()
+        rig.restart_kiosk()
+        script.publish(rig.topics.claim, b"", retain=True)
+    rig.settle()
+
+
+def _break_something(rig: Rig, step: Step) -> None:
+    """After the claim has been taken, and before its first frame."""
+    attempt = rig.kiosk.gate.attempt
+    match step.fault:
+        case "sensor_lost":
+            rig.sensor = UNPLUGGED
+        case "broker_down":
+            rig.cut_broker()
+        case "person_removed" if attempt and attempt.person:
+            rig.store.people.remove(attempt.person.id, actor=ACTOR)
+            rig.store_changed()
+        case "grant_repeated":
+            if rig.observer.last_grant is None:
+                raise DepthgateError(f"step {step.name!r}: no earlier step had a grant to repeat")
+            rig.observer.link.publish(rig.topics.grant, rig.observer.last_grant)
+
+
+def show(rig: Rig, recording: Path | None, age_s: float = 0, at_least_s: float = 0) -> None:
+    """Plays it through once, and again for as long as an attempt is under way."""
+    end_s = rig.clock.monotonic() + at_least_s
+    for loops in itertools.count():
+        for frame in open_recording(recording) if recording else [NOBODY]:
+            if loops and not rig.kiosk.gate.attempt and rig.clock.monotonic() >= end_s:
+                return
+            rig.clock.sleep(FRAME_S)
+            rig.turn(replace(frame, captured_s=rig.clock.monotonic() - age_s))

@@ -1,0 +1,131 @@
+"""A scenario file: who is enrolled, what happens at the door, and what should come of it."""
+
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+
+from depthgate.config import Config
+from depthgate.decision.settings import PolicySettings
+from depthgate.doors.settings import ConfigPath, DoorsConfig, MqttSettings
+from depthgate.reasons import Reason
+from depthgate.settings import Section
+
+MAX_STEPS = 10_000  # counting repeats
+MAX_WAIT_S = 366 * 86_400
+
+
+def _exists(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"there is no recording at {path}")
+    return path
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("use one line of printable text")
+    return text
+
+
+def _known_reason(text: str) -> str:
+    if text != "nothing" and text not in list(Reason):
+        raise ValueError(f"{text!r} is not one of: nothing, {', '.join(Reason)}")
+    return text
+
+
+def _this_era(time: datetime) -> datetime:
+    if not 1970 <= time.year <= 9000:
+        raise ValueError("the year must be from 1970 to 9000")
+    return time
+
+
+def _not_live(topic: str) -> str:
+    if not topic or {"#", "+", "\0"} & set(topic) or topic.startswith("depthgate/"):
+        raise ValueError("give one topic, without # or +, and not under depthgate/")
+    return topic
+
+
+Recording = Annotated[ConfigPath, AfterValidator(_exists)]
+Time = Annotated[AwareDatetime, AfterValidator(_this_era)]
+# A badge or PIN written without quotes is a number to TOML.
+Digits = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1, max_length=64)]
+
+
+class Enrollee(Section):
+    id: Digits
+    recording: Recording | None = None
+    badges: tuple[Digits, ...] = ()
+    pin: Digits | None = None
+    groups: tuple[str, ...] = ()
+    valid_from: date | None = None
+    valid_until: date | None = None
+    suspended: bool = False
+
+
+class Step(Section):
+    name: Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+    wait_s: Annotated[float, Field(ge=0, le=MAX_WAIT_S)] = 5.0  # before the step, with nobody there
+    clock: Time | None = None
+    restart: bool = False
+    claim: dict[str, object] | None = None  # published as it stands, with a request_id unless it has one
+    retained: bool = False
+    pin: Digits | None = None
+    recording: Recording | None = None
+    fault: (
+        Literal[
+            "sensor_down", "sensor_lost", "stale_frames", "broker_down", "person_removed", "grant_repeated"
+        ]
+        | None
+    ) = None
+    repeat: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 1
+    expect: Annotated[str, AfterValidator(_known_reason)] | None = None
+    door: Literal["opens", "stays shut"] | None = None
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if self.expect is None and self.door is None:
+            raise ValueError("give expect, door or both")
+        return self
+
+    @property
+    def openings(self) -> int:
+        return int(self.door == "opens" if self.door else self.expect in (Reason.MATCH, Reason.PIN))
+
+
+class Controller(Section):
+    """Somebody's firmware, in place of the simulated door."""
+
+    state_topic: Annotated[str, AfterValidator(_not_live)] | None = None  # None: the reference door's
+    open_payload: str | None = None  # None: the reference door's JSON
+    within_s: Annotated[float, Field(gt=0, le=60)] = 2.0
+
+
+class Scenario(Section):
+    kiosk_id: str = "replay"
+    start: Time = datetime(2027, 3, 1, 9, tzinfo=UTC)  # a Monday
+    security: Literal["standard", "high"] = "standard"
+    policy: PolicySettings = Field(default_factory=PolicySettings)
+    mqtt: MqttSettings | None = None  # None: a broker inside this process
+    controller: Controller | None = None
+    groups: dict[str, str] = Field(default_factory=dict)
+    people: tuple[Enrollee, ...] = ()
+    steps: Annotated[tuple[Step, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _can_be_played(self) -> Self:
+        DoorsConfig(kiosk_id=self.kiosk_id)
+        if sum(step.repeat for step in self.steps) > MAX_STEPS:
+            raise ValueError(f"a scenario has at most {MAX_STEPS} steps, counting repeats")
+        if len({person.id.lower() for person in self.people}) < len(self.people):
+            raise ValueError("two people have the same id")
+        if self.controller and not self.mqtt:
+            raise ValueError("[controller] needs [mqtt]: the broker that the controller is connected to")
+        if self.controller and ("start" in self.model_fields_set or any(step.clock for step in self.steps)):
+            raise ValueError("[controller] runs on the real clock, so start and clock cannot be set")
+        return self
+
+    def config(self, mqtt: MqttSettings) -> Config:
+        """The result must not depend on this machine's time zone."""
+        policy = self.policy.model_copy(update={"time_zone": self.policy.time_zone or UTC})
+        return Config(kiosk_id=self.kiosk_id, security=self.security, policy=policy, mqtt=mqtt)
