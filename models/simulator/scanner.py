@@ -10,21 +10,29 @@ from depthgate.frame import Floats, Frame
 from simulator.heads import Heads
 from simulator.looks import Look
 from simulator.raster import render_mm
-from simulator.scenes import Visitor, window
-from simulator.sensors import SENSORS, measure
+from simulator.scenes import Visitor, moved, window
+from simulator.sensors import SENSORS, Sensor, measure
 
 HEAD_CENTRE_MM = floats([0, -10, 75])
+SEAT_MM = floats([0, 0, 800])
 NEUTRAL_EXPRESSION = 0.2  # nobody's face is the same twice
 
 
 def scanner_scan(
-    heads: Heads, head_mm: Floats, yaw_deg: float, rng: Generator, pitch_deg: float = 0.0
+    heads: Heads,
+    head_mm: Floats,
+    rng: Generator,
+    yaw_deg: float = 0.0,
+    pitch_deg: float = 0.0,
+    sensor: Sensor = SENSORS["scanner"],
 ) -> tuple[Frame, Placement]:
-    """A scan and its true placement. The sitter misses each angle by a few degrees, and has new hair."""
-    pose = Pose(*(rng.normal([yaw_deg, pitch_deg, 0], [3, 5, 3])).tolist())
-    truth = Placement.at([rng.normal(0, 20), rng.normal(0, 20), rng.uniform(700, 950)], pose)
-    sensor = SENSORS["scanner"]
+    """A scan and its true placement. The chair turns; the sitter is a few degrees off, and has new hair."""
+    seated = Placement.at(SEAT_MM, Pose(*rng.normal([0, pitch_deg, 0], [3, 5, 3]).tolist()))
+    chair = Placement.at([rng.normal(0, 20), rng.normal(0, 20), rng.uniform(700, 950)], Pose(yaw_deg, 0, 0))
+    truth = Placement(chair.camera_from_face @ seated.camera_from_face, chair.origin_mm)
+    chair = replace(chair, origin_mm=chair.to_camera(-SEAT_MM))
     camera = window(sensor.camera, truth.to_camera(HEAD_CENTRE_MM))
     visitor = Visitor(heads, head_mm, replace(Look.random(rng), glasses=False, cap=False), rng)
-    meshes = visitor.meshes(truth, heads.expression(rng, rng.uniform(0, NEUTRAL_EXPRESSION)))
-    return measure(render_mm(meshes, camera), camera, sensor, rng, int(rng.integers(2**32))), truth
+    meshes = visitor.meshes(seated, heads.expression(rng, rng.uniform(0, NEUTRAL_EXPRESSION)))
+    exact_mm = render_mm([moved(mesh, chair) for mesh in meshes], camera)
+    return measure(exact_mm, camera, sensor, rng, int(rng.integers(2**32))), truth

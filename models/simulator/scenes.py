@@ -122,12 +122,15 @@ def film(
     path: Sequence[Placement],
     rng: Generator,
     *,
-    whole_frame: bool = False,
+    camera: Camera | None = None,
     props: Sequence[Mesh] = (),
 ) -> Iterator[Frame]:
-    """One frame for each placement, at 30 a second. `props` are in camera coordinates."""
+    """One frame for each placement, at 30 a second. `props` are in camera coordinates.
+
+    Without a `camera`, only a window around the head is rendered.
+    """
     visitor = Visitor(heads, head_mm, habits.look or Look.random(rng), rng)
-    camera = sensor.camera if whole_frame else window(sensor.camera, path[0].origin_mm)
+    camera = camera or window(sensor.camera, path[0].origin_mm)
     visit_seed = int(rng.integers(2**32))
     expression_mm = None
     for index, placement in enumerate(path):

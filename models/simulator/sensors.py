@@ -60,7 +60,7 @@ def _blur(picture: Floats, sigma_px: float) -> Floats:
     return floats(cv2.GaussianBlur(picture, (0, 0), sigma_px)) if sigma_px > 0.3 else picture
 
 
-def _smooth_noise(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Floats:
+def smooth_noise(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Floats:
     """Unit variance. Coarse grain is drawn small and enlarged."""
     shrink = max(1.0, grain_px)
     small = rng.standard_normal((int(shape[0] / shrink) + 2, int(shape[1] / shrink) + 2), np.float32)
@@ -85,8 +85,8 @@ def measure(exact_mm: Floats, camera: Camera, sensor: Sensor, rng: Generator, vi
     cosine = floats(1 / np.sqrt(1 + rise**2))
 
     grain_px = sensor.grain_px * zoom
-    noise = FIXED_SHARE**0.5 * _smooth_noise(fixed, shape, grain_px)
-    noise += (1 - FIXED_SHARE) ** 0.5 * _smooth_noise(rng, shape, grain_px)
+    noise = FIXED_SHARE**0.5 * smooth_noise(fixed, shape, grain_px)
+    noise += (1 - FIXED_SHARE) ** 0.5 * smooth_noise(rng, shape, grain_px)
     lost = (cosine < GRAZING_COSINE * (1 + 0.4 * noise)) | (exact_mm > 0.9 * NOTHING_MM)
     noise *= sensor.noise / np.sqrt(np.maximum(cosine, 0.25))
 
@@ -94,7 +94,7 @@ def measure(exact_mm: Floats, camera: Camera, sensor: Sensor, rng: Generator, vi
     if sensor.hollows:
         near = np.minimum(z, z.min() + 150)
         z = z + sensor.hollows * np.clip(near - _blur(near, 9 * px_per_mm), -2, 12)
-    z = z + sensor.slope_bias_mm * (1 - cosine) + sensor.warp_mm * _smooth_noise(fixed, shape, 25 * px_per_mm)
+    z = z + sensor.slope_bias_mm * (1 - cosine) + sensor.warp_mm * smooth_noise(fixed, shape, 25 * px_per_mm)
     z *= 1 + sensor.scale_error
     if sensor.baseline_mm:
         focal_baseline = sensor.camera.fx * sensor.baseline_mm

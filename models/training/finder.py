@@ -1,5 +1,6 @@
 """Trains the finder's two networks."""
 
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from depthgate.face.geometry import floats
 from training.finder_data import SURVEY_SHAPE
 from training.fit import convolution, export, fit, run
 
+HARD_PER_BATCH = 12
 MIRRORED_TARGET = floats([1, 1, -1, 1, 1, -1, 1, -1])
 
 
@@ -60,8 +62,13 @@ def train_close_up(shards: list[Path], steps: int, build: Path, weights: Path) -
         nn.Linear(96, 8),
     )
 
+    # Most things are plainly no face, so those that fooled the network lately are drawn again.
+    fooling = deque(rng.integers(len(samples), size=HARD_PER_BATCH).tolist(), maxlen=4000)
+
     def loss() -> Tensor:
-        batch = samples[rng.integers(len(samples), size=128)]
+        drawn = [fooling[index] for index in rng.integers(len(fooling), size=HARD_PER_BATCH)]
+        drawn += rng.integers(len(samples), size=128 - HARD_PER_BATCH).tolist()
+        batch = samples[drawn]
         beyond_mm, wanted = floats(batch["beyond_mm"]), batch["target"].copy()
         beyond_mm[::2], wanted[::2] = beyond_mm[::2, :, ::-1], wanted[::2] * MIRRORED_TARGET
         # The scenes were rendered coarsely, which hides the finest noise.
@@ -71,6 +78,9 @@ def train_close_up(shards: list[Path], steps: int, build: Path, weights: Path) -
         output = run(network, torch.from_numpy(np.stack([close_up_input(picture) for picture in beyond_mm])))
         target = torch.from_numpy(wanted)
         face = target[:, 0] > 0
+        fooling.extend(
+            np.array(drawn)[HARD_PER_BATCH:][(~face & (output[:, 0] > -3)).numpy()[HARD_PER_BATCH:]]
+        )
         return (
             2 * binary_cross_entropy_with_logits(output[:, 0], target[:, 0])
             + binary_cross_entropy_with_logits(output[face, 1], target[face, 1])

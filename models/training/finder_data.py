@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -13,9 +14,9 @@ from depthgate.frame import Camera, Floats, Frame
 from simulator.attacks import prop
 from simulator.heads import Heads
 from simulator.looks import Look
-from simulator.raster import Mesh, render_mm
+from simulator.raster import NOTHING_MM, Mesh, render_mm
 from simulator.scenes import Visitor, moved, room
-from simulator.sensors import SENSORS, measure
+from simulator.sensors import SENSORS, measure, smooth_noise
 from simulator.shapes import blob
 
 SCENES_PER_SHARD = 1000
@@ -30,8 +31,26 @@ def _person(heads: Heads, head_mm: Floats, z_mm: float, rng: Generator) -> tuple
     pose = Pose(yaw, rng.normal(0, 16), rng.normal(0, 9))
     placement = Placement.at([rng.uniform(-0.5, 0.5) * z_mm, rng.uniform(-0.38, 0.38) * z_mm, z_mm], pose)
     look = replace(Look.random(rng), covered=rng.random() < 0.08)
-    visitor = Visitor(heads, head_mm * rng.uniform(0.88, 1.08), look, rng)
+    visitor = Visitor(
+        heads,
+        head_mm * floats(rng.uniform(0.88, 1.08) * rng.uniform([0.96, 0.96, 0.9], [1.12, 1.04, 1.04])),
+        look,
+        rng,
+    )
     return placement, look, visitor.meshes(placement, heads.expression(rng, rng.uniform(0, 1.2)))
+
+
+def _clutter_mm(camera: Camera, nearest_mm: float, rng: Generator) -> Floats:
+    """Real rooms hold cloth and leaves, and a stereo matcher invents lumps on blank walls."""
+    z_mm = render_mm(room(rng, nearest_mm, 12), camera)
+    if rng.random() < 0.3:
+        z_mm = floats(cv2.GaussianBlur(np.minimum(z_mm, 2500), (0, 0), rng.uniform(1, 4)))
+    for grain_px, most_mm in ((rng.uniform(2, 12), 90), (rng.uniform(0.4, 2), 40)):
+        where = smooth_noise(rng, z_mm.shape, rng.uniform(6, 30)) > rng.normal(0, 1.2)
+        z_mm += where * smooth_noise(rng, z_mm.shape, grain_px) * (most_mm * rng.random() ** 2)
+    if rng.random() < 0.4:
+        z_mm[smooth_noise(rng, z_mm.shape, rng.uniform(0.5, 12)) > rng.uniform(-0.5, 1.5)] = NOTHING_MM
+    return np.maximum(z_mm, max(160, nearest_mm - 150))
 
 
 def _scene(heads: Heads, people: list[Floats], rng: Generator) -> tuple[Frame, list[tuple[Placement, Look]]]:
@@ -39,7 +58,7 @@ def _scene(heads: Heads, people: list[Floats], rng: Generator) -> tuple[Frame, l
         np.exp(rng.uniform(np.log(260), np.log(1450))) if rng.random() < 0.6 else rng.uniform(450, 1000)
     )
     count = rng.choice(3, p=[0.15, 0.7, 0.15])
-    meshes = room(rng, z_mm + (250 if count else 0), 8) if rng.random() < 0.8 or not count else []
+    meshes = []
     faces = []
     for index in range(count):
         placement, look, body = _person(
@@ -60,6 +79,8 @@ def _scene(heads: Heads, people: list[Floats], rng: Generator) -> tuple[Frame, l
     height, width = (round(side * focal / finder.SURVEY_FOCAL_PX) for side in SURVEY_SHAPE)
     camera = Camera(width, height, focal, focal, width / 2, height / 2, 1)
     exact_mm = render_mm(meshes, camera)
+    if not count or rng.random() < 0.85:
+        exact_mm = np.minimum(exact_mm, _clutter_mm(camera, z_mm + (250 if count else 0), rng))
     frame = measure(exact_mm, camera, sensor, rng, int(rng.integers(2**32)))
     if faces and rng.random() < 0.2:  # some sources crop to the head
         u, v = pixel_of(camera, faces[0][0].to_camera(floats([0, 0, 60])))
@@ -70,6 +91,11 @@ def _scene(heads: Heads, people: list[Floats], rng: Generator) -> tuple[Frame, l
     if rng.random() < 0.3:  # dark hair, shine and sunlight leave holes
         for u, v, side in rng.integers([0, 0, 2], [width, height, 9], (rng.integers(60), 3)):
             frame.depth[v : v + side, u : u + side] = 0
+    if rng.random() < 0.4:  # ragged edges, and pixels that hang between a thing and what lies behind it
+        edges = cv2.morphologyEx(exact_mm, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 80
+        ragged = edges & (rng.random(edges.shape) < rng.uniform(0.2, 0.8))
+        count = np.count_nonzero(ragged)
+        frame.depth[ragged] = (exact_mm[ragged] + rng.exponential(60, count)) * (rng.random(count) < 0.6)
     return frame, [(p, look) for p, look in faces if _in_sight(p, look, exact_mm, camera)]
 
 
@@ -91,8 +117,14 @@ def render_shard(heads: Heads, seed: int, path: Path) -> None:
         survey["z_mm"], survey["noses_px"] = z_mm, -1000
         for index, (placement, look) in enumerate(faces):
             survey["noses_px"][index] = pixel_of(camera, placement.origin_mm)
-            for spread_mm in (5, 14, 28):
-                spot = floats(placement.origin_mm + rng.normal([0, 0, spread_mm / 2], spread_mm))
+            u, v = np.clip(
+                survey["noses_px"][index] + rng.normal(0, 9, 2), 0, [camera.width - 1, camera.height - 1]
+            ).astype(int)
+            beside = point_at(camera, u, v, z_mm[v, u])
+            if z_mm[v, u] and all(np.linalg.norm(beside - face.origin_mm) > 120 for face, _ in faces):
+                close_ups.append((finder.close_up_mm(frame, beside), [0] * 8))
+            for spread_mm in (5, 14, 30):
+                spot = floats(placement.origin_mm + rng.normal([0, 0, spread_mm * 0.7], spread_mm))
                 offset = (placement.origin_mm - spot) @ line_of_sight(spot) / finder.OFFSET_UNIT_MM
                 pose = np.divide(placement.pose, finder.ANGLE_UNIT_DEG)
                 close_ups.append((finder.close_up_mm(frame, spot), [1, look.covered, *offset, *pose]))
@@ -101,9 +133,9 @@ def render_shard(heads: Heads, seed: int, path: Path) -> None:
             float
         ).ravel() + 1e-9
         for v, u in zip(
-            *np.unravel_index(rng.choice(z_mm.size, 3, p=appeal / appeal.sum()), z_mm.shape), strict=True
+            *np.unravel_index(rng.choice(z_mm.size, 4, p=appeal / appeal.sum()), z_mm.shape), strict=True
         ):
             spot = point_at(camera, u, v, z_mm[v, u])
-            if z_mm[v, u] and all(np.linalg.norm(spot - face.origin_mm) > 110 for face, _ in faces):
+            if z_mm[v, u] and all(np.linalg.norm(spot - face.origin_mm) > 120 for face, _ in faces):
                 close_ups.append((finder.close_up_mm(frame, spot), [0] * 8))
     np.savez(path, surveys=surveys, close_ups=np.array(close_ups, CLOSE_UP))

@@ -1,0 +1,91 @@
+"""Fits the SVM and sets its threshold, both on simulated narrow groups."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+from sklearn.svm import SVC
+
+from depthgate.decision.judge import Judge
+from depthgate.decision.scores import nearness, svm_inputs
+from depthgate.frame import Floats
+from training.attempts import impostors, margin_for
+from training.trials import Embedded
+
+log = logging.getLogger(__name__)
+
+# The rule for the threshold: half of the one in ten thousand that is promised among look-alikes.
+FALSE_ACCEPTS = 5e-5
+GAMMA = 0.01  # on standardised scores; a wide kernel, which the monotonic grid hardly has to lower
+NEAREST_IMPOSTORS = 4
+FRAMES_WRONGLY_PARTED = 0.005
+
+
+def _frames(person: Embedded) -> Floats:
+    return np.array([s.embedding for s in person.visits["everyday"] if s.embedding is not None])
+
+
+def pair_inputs(group: list[Embedded], centre: Floats, deviation: Floats) -> Floats:
+    """Visitors by templates by scores, for those who gave a usable frame."""
+    present = [person for person in group if len(_frames(person))]
+    visits = np.stack([_frames(person).mean(axis=0) for person in present])
+    templates = np.stack([person.template for person in present]).reshape(visits.shape)
+    return svm_inputs(visits[:, None], templates, centre, deviation)
+
+
+def _fit_svm(groups: list[list[Embedded]]) -> dict[str, Floats]:
+    shape = next(frames.shape[1:] for person in groups[0] if len(frames := _frames(person)))
+    templates = np.stack([person.template.reshape(shape) for group in groups for person in group])
+    centre, deviation = templates.mean(axis=0), templates.std(axis=0)
+    own, others = [], []
+    for group in groups:
+        for index, row in enumerate(pair_inputs(group, centre, deviation)):
+            own.append(row[index])
+            rest = np.delete(row, index, axis=0)
+            others.extend(rest[np.argsort(-rest[:, -1])[:NEAREST_IMPOSTORS]])
+    inputs = np.array(own + others)
+    scale = inputs.std(axis=0)
+    svm = SVC(C=3, gamma=GAMMA).fit(inputs / scale, [1] * len(own) + [0] * len(others))
+    return {
+        "centre": centre,
+        "deviation": deviation,
+        "support": svm.support_vectors_ * scale,
+        "dual": svm.dual_coef_[0],
+        "intercept": svm.intercept_[0],
+        "gamma": GAMMA / scale**2,
+        "lowest": inputs.min(axis=0) - scale,
+        "highest": inputs.max(axis=0),
+    }
+
+
+def fit_judge(groups: list[list[Embedded]], weights: Path) -> None:
+    """Half of the groups fit the SVM. It is too smooth to memorise them, so all set the threshold."""
+
+    def save(**settings: float) -> Judge:
+        np.savez_compressed(
+            weights / "judge.npz", **{k: np.asarray(v, np.float32) for k, v in (svm | settings).items()}
+        )
+        return Judge.shipped(weights=weights)
+
+    svm = _fit_svm(groups[::2])
+    between_frames = [
+        nearness(f[0], f[-1]) for group in groups for p in group[::3] if len(f := _frames(p)) > 1
+    ]
+    least_nearness = float(np.quantile(between_frames, FRAMES_WRONGLY_PARTED))
+    pairs = sum(len(group) * (len(group) - 1) for group in groups)
+
+    # The unit first, from the fused scores' tail; the visit's own margins are counted in it.
+    judge = save(threshold=0, decade=1, least_nearness=least_nearness)
+    scores = [judge.svm(pair_inputs(group, judge.centre, judge.deviation)) for group in groups]
+    loose, tight = np.quantile(
+        np.concatenate([s[~np.eye(len(s), dtype=bool)] for s in scores]), [1 - 3e-3, 1 - 1e-4]
+    )
+    decade = float(tight - loose) / np.log10(30)
+
+    judge = save(threshold=tight, decade=decade, least_nearness=least_nearness)
+    attempts = [attempt for group in groups for attempt in impostors(judge, group, above=-1)]
+    margin = margin_for(judge, attempts, FALSE_ACCEPTS * pairs, -1, 3)
+    save(threshold=tight + margin * decade, decade=decade, least_nearness=least_nearness)
+    log.info(
+        "threshold %.3f and decade %.3f, from %d impostor attempts", tight + margin * decade, decade, pairs
+    )
