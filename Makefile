@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# The FaceXModel folder of a clone of github.com/ICT-VGL/ICT-FaceKit.
+HEAD_MODEL ?= ../ICT-FaceKit/FaceXModel
+
+.PHONY: demo test lint wheel-check train figures soak
+
+demo: $(VENV)/.run
+	$(BIN)/depthgate demo
+
+test: $(VENV)/.test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Builds the wheel, installs it alone in a new environment, and runs the demo outside the checkout.
+wheel-check: $(BIN)/python
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$work" .; \
+	$(PYTHON) -m venv "$$work/venv"; \
+	"$$work/venv/bin/pip" install --quiet --no-compile --constraint constraints.txt "$$work"/*.whl; \
+	cd "$$work"; venv/bin/depthgate demo
+
+# glibc would hand each large tensor back to the kernel and fault it in again, at twice the cost.
+TRAIN = MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000 $(BIN)/python -m training "$(HEAD_MODEL)"
+
+train: $(VENV)/.train
+	$(TRAIN) train
+
+figures: $(VENV)/.train
+	$(TRAIN) figures
+
+soak: $(VENV)/.test
+	$(BIN)/python -m tests.soak
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.test $(VENV)/.train: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[$*]'
+	touch $@
+
+-include systemd/install.mk
