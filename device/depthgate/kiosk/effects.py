@@ -90,7 +90,7 @@ class Effects:
             if person is None or person.id != grant.person_id or roster is None:
                 return Reason.UNKNOWN_PERSON
             if grant.reason is Reason.MATCH:
-                serial = self.store.faces.serial(person.id)
+                serial = self.store.tables.db.value("SELECT serial FROM faces WHERE person = ?", [person.id])
                 if serial is None or serial > grant.newest_face:
                     return Reason.UNKNOWN_PERSON
             roster = replace(roster, groups=self.store.groups.all())
