@@ -12,6 +12,7 @@ from depthgate.lab.metrics import Numbers, Roc
 
 PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
 LINE_STYLES = ("-", "--", "-.", ":")  # curves differ without colour too
+EDGE = 0.85  # a logarithmic axis begins this much under its floor
 
 
 def save_curves(path: Path, cmcs: Mapping[str, Numbers], rocs: Mapping[str, Roc], title: str = "") -> None:
@@ -48,7 +49,7 @@ def draw_det(axes: Axes, curves: Mapping[str, Roc]) -> None:
         across, up = np.maximum(roc.false_accepts, left), np.maximum(roc.false_rejects, bottom)
         axes.plot(across, up, _style(index), label=name)
     _false_accepts_across(axes, left)
-    axes.set(yscale="log", ylim=(bottom * 0.85, 1))
+    axes.set(yscale="log", ylim=(bottom * EDGE, 1))
     _finish(axes, "DET", "false accepts (left edge: none)", "false rejects (bottom edge: none)")
 
 
@@ -62,7 +63,7 @@ def _floor(curves: list[Numbers]) -> float:
 
 
 def _false_accepts_across(axes: Axes, floor: float) -> None:
-    axes.set(xscale="log", xlim=(floor * 0.85, 1))
+    axes.set(xscale="log", xlim=(floor * EDGE, 1))
     axes.xaxis.set_major_formatter(PERCENT)
     axes.xaxis.set_minor_formatter(NullFormatter())
 
