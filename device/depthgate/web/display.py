@@ -50,9 +50,7 @@ class Doorstep:
             case Status():
                 return replace(self, status=news)
             case Scene():
-                # Whoever comes next must not take the last person's result for their own.
-                begins = news.phase != "idle" and news.phase != self.scene.phase
-                return replace(self, scene=news, result=None if begins else self.result)
+                return replace(self, scene=news, result=self.result if news.phase == "idle" else None)
             case Outcome(granted=True):
                 return replace(self, result=Display("granted", "granted", until_s=now_s + RESULT_S))
             case Outcome(reason=Reason.BUSY) if self.show(now_s).state != "idle":
@@ -64,7 +62,8 @@ class Doorstep:
 
     def show(self, now_s: float) -> Display:
         status, scene = self.status, self.scene
-        if self.result and self.result.lasts(now_s):
+        # Whoever is being checked must not take someone else's result for their own.
+        if self.result and self.result.lasts(now_s) and scene.phase == "idle":
             return self.result
         if status is None or not status.in_service:
             return Display("down", "out_of_service")

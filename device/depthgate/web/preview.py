@@ -6,7 +6,7 @@ import numpy as np
 from depthgate.frame import Frame
 
 SIDE_PX = 256
-HALF_VIEW_TAN = 0.4  # the same angle on every sensor, so that one face guide fits them all
+HALF_VIEW_TAN = 0.38  # the same angle on every sensor, so that one face guide fits them all
 FADE_MM = (1000.0, 1400.0)  # whoever is further back than this is not shown
 _LIGHT = np.array([-0.35, -0.45, 0.82], np.float32)  # from the upper left, towards the viewer
 _BACKGROUND_BGR = np.array([38, 25, 15], np.float32)

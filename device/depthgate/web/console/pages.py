@@ -58,7 +58,7 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{given}" if given else path
 
 
-def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
+def render(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
     return HTMLResponse(TEMPLATES.get_template(template).render(link=link, wording=wording, **values), status)
 
 

@@ -32,6 +32,7 @@ _ADVICE: dict[str, str] = {
     Hint.MOVE_TO_CENTRE: f"Their face was at the edge of the view. {_MOUNTING}",
     Hint.UNCOVER_FACE: "A mask, scarf, hand or hair covered the face. Give them a PIN if it must stay.",
 }
+_UNSAID = ("stamp", "request_id", "consent", "origin")
 _KIOSK_AT_FAULT = "The kiosk or the door was at fault, not this person. See the overview."
 
 
@@ -48,11 +49,15 @@ def in_words(code: str) -> str:
 
 def detail_text(event: Event) -> str:
     """Of the rest of an entry, what an operator can use."""
-    return " · ".join(
-        f"{name.replace('_', ' ')}: {_plain(value)}"
-        for name, value in event.detail.items()
-        if value is not None and name not in ("stamp", "request_id", "consent")
-    )
+    parts = [f"by {event.actor}"] if event.actor else []
+    for name, value in event.detail.items():
+        if name == "hint":
+            parts.append(f"hint: {_plain(value)}".replace("_", " "))
+        elif name == "origin" and not event.actor:
+            parts.append(f"via {_plain(value)}".replace("_", "-"))
+        elif name not in _UNSAID and value is not None and (name, value) != ("source", "live"):
+            parts.append(f"{name.replace('_', ' ')}: {_plain(value)}")
+    return " · ".join(parts)
 
 
 def _plain(value: object) -> object:

@@ -47,7 +47,7 @@ function endBurst() {
   const tookMs = keys.at(-1)?.timeStamp - keys[0]?.timeStamp;
   if (keys.length < READER_MIN_KEYS || tookMs > READER_GAP_MS * (keys.length - 1)) return false;
   setEntry("");
-  send("badge", keys.map((event) => event.key).join("").slice(0, MAX_CHARS));
+  send("badge", keys.map(({ key }) => key).join("").slice(0, MAX_CHARS));
   return true;
 }
 
@@ -59,7 +59,7 @@ addEventListener("keydown", (event) => {
   const worksAButton = event.key === "Tab" || (event.target.matches("button") && ["Enter", " "].includes(event.key));
   if (worksAButton && wanted) return;
   event.preventDefault();
-  if (event.key.length === 1) burst.push(event);
+  if (event.key.length === 1) burst.push({ key: event.key, timeStamp: event.timeStamp });
   burstEnd = setTimeout(endBurst, READER_END_MS);
   press(event.key);
 });

@@ -1,0 +1,46 @@
+"""Real Chromium."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.doors.broker import PATIENCE_S
+from tests.web.rig import PASSWORD
+
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium") or pytest.skip("needs the Debian package chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[*quiet, "--no-proxy-server"])
+
+
+def assert_accessible(page):
+    found = Axe().run(page)
+    assert found.violations_count == 0, found.generate_report()
+
+
+def assert_fits(page):
+    """Nothing is cut off at the side, and nothing that is shown lies outside the window."""
+    outside = page.evaluate(
+        """() => [...document.querySelectorAll("main *")].filter((part) => {
+            const box = part.getBoundingClientRect();
+            return box.width && (box.left < -1 || box.top < -1 || box.right > innerWidth + 1
+                || box.bottom > innerHeight + 1);
+        }).map((part) => part.outerHTML.slice(0, 60))"""
+    )
+    assert outside == []
+
+
+def sign_in(page, web):
+    page.goto(web.console)
+    page.get_by_label("Name").fill("olga")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()

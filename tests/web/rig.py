@@ -1,0 +1,162 @@
+"""The real `depthgate web` as a process, a scripted kiosk behind its control socket, and ways to visit it."""
+
+import re
+import socket
+import subprocess
+import sys
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from threading import Event, Thread
+
+import httpx
+from websockets.sync.client import connect
+
+from depthgate.control import Hold, Outcome, Scene, Status
+from depthgate.doors.embedded import free_port
+from depthgate.kiosk.control_server import ControlServer
+from depthgate.people.store import Store
+from depthgate.web.operators import Operators
+from tests.doors.broker import PATIENCE_S, wait_until
+
+PASSWORD = "a rather long password"
+
+
+def listens(port):
+    with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+class Daemon:
+    def __init__(self, *words):
+        self.words = [sys.executable, "-m", "depthgate", *map(str, words)]
+
+    def start(self):
+        self.process = subprocess.Popen(self.words)
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            return self.process.wait(PATIENCE_S)
+        finally:
+            self.process.kill()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class Web(Daemon):
+    """`tables` is the rest of the configuration. The login "olga" exists."""
+
+    def __init__(self, folder, tables=""):
+        self.state, self.config = folder / "state", folder / "kiosk.toml"
+        ports = set()
+        while len(ports) < 3:
+            ports.add(free_port())
+        self.screen_port, self.console_port, self.remote_port = ports
+        self.config.write_text(
+            f'kiosk_id = "front-door"\n[metrics]\nport = 0\n[web]\nremote_address = "127.0.0.1"\n'
+            f"screen_port = {self.screen_port}\nconsole_port = {self.console_port}\n"
+            f"remote_port = {self.remote_port}\n{tables}"
+        )
+        self.screen, self.console = (
+            f"http://127.0.0.1:{port}" for port in (self.screen_port, self.console_port)
+        )
+        self.options = ["--state", self.state, "--config", self.config]
+        self.store = Store.open(self.state)
+        self.add_operator("olga")
+        super().__init__("web", *self.options)
+
+    def add_operator(self, name):
+        with closing(Operators(self.state)) as operators:
+            operators.add(name, PASSWORD)
+
+    def start(self):
+        super().start()
+        wait_until(lambda: listens(self.console_port) or self.process.poll() is not None, "the console")
+        assert self.process.poll() is None
+
+    def __exit__(self, *_):
+        self.stop()
+        self.store.close()
+
+
+class Operator(httpx.Client):
+    """Sends what a browser on the console's own page would."""
+
+    def __init__(self, origin, verify=False, address="127.0.0.1"):
+        transport = httpx.HTTPTransport(verify=verify, local_address=address)
+        super().__init__(
+            base_url=origin,
+            headers={"Origin": origin},
+            transport=transport,
+            timeout=PATIENCE_S,
+            trust_env=False,
+        )
+        self.origin = origin
+
+    def sign_in(self, name="olga", password=PASSWORD):
+        answer = self.post("/login", data={"name": name, "password": password})
+        if answer.status_code == 303:
+            self.csrf = re.search('name="csrf" value="(.*?)"', self.get("/groups").text)[1]
+        return answer
+
+    def submit(self, path, **fields):
+        return self.post(path, data={"csrf": self.csrf, **fields}, follow_redirects=True)
+
+    def socket(self, path, **options):
+        cookie = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
+        return open_socket(self.origin, path, additional_headers={"Cookie": cookie}, **options)
+
+
+def open_socket(server, path, **options):
+    options = {"origin": server, "proxy": None, "open_timeout": PATIENCE_S} | options
+    return connect(server.replace("http", "ws") + path, **options)
+
+
+class ScriptedKiosk:
+    """The kiosk's real control server, with the test in place of the deciding loop."""
+
+    def __init__(self, state):
+        self.asked, self.refusal = [], None
+        self.server = ControlServer(state, inbox=self)
+        self._stopped = Event()
+        self.status()
+        self.scene()
+
+    def ask(self, request):
+        self.asked.append(request)
+        answer = Future()
+        answer.set_result(self.refusal)
+        return answer
+
+    def holds(self):
+        return [request.seconds for request in self.asked if isinstance(request, Hold)]
+
+    def status(self, **fields):
+        self.server.show(Status(**{"state": "ready", "source": "live"} | fields))
+
+    def scene(self, **fields):
+        self.server.show(Scene(**fields))
+
+    def decide(self, reason, granted=False):
+        self.server.tell(Outcome(request_id="r", granted=granted, reason=reason, person="ada"))
+        self.scene()
+
+    def _repeat_status(self):
+        while not self._stopped.wait(0.5):
+            self.server.tell(self.server.latest["status"])
+
+    def __enter__(self):
+        self.server.__enter__()
+        Thread(target=self._repeat_status, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        if not self._stopped.is_set():
+            self._stopped.set()
+            self.server.__exit__()

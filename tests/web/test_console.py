@@ -1,0 +1,198 @@
+"""An operator's work, through the console's forms."""
+
+import html
+import json
+import re
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from depthgate.control import Swipe, Unlock
+from depthgate.decision.lockout import Lockout
+from depthgate.decision.schedule import Schedule
+from depthgate.web.console.groups import open_spans
+from depthgate.web.console.pages import link
+from tests.doors.broker import wait_until
+
+
+def problem(answer):
+    assert answer.status_code == 400
+    return html.unescape(re.search(r'role="alert"><svg.*?</svg>(.*?)</p>', answer.text)[1])
+
+
+def add(web, person_id, enrolled=False, **details):
+    web.store.people.set(person_id, actor="test", **details)
+    if enrolled:
+        web.store.faces.enrol(person_id, b"face", np.zeros(4), "model", consent="I agree", actor="test")
+
+
+def test_a_person_is_added_changed_and_removed_under_the_operators_name(web, olga):
+    olga.submit("/groups", new="", name="Day shift", schedule="Mon-Fri 8:00-18:00")
+    olga.submit("/people/new", id="../zoë/#1", name="Zoë", badge="000123", groups="Day shift")
+
+    def do(action, **fields):
+        assert olga.submit(link(f"/person/{action}", id="../zoë/#1"), **fields).status_code == 200
+        return web.store.people.get("../zoë/#1")
+
+    zoe = do("details", name="Zoë B", groups="Day shift", valid_from="", valid_until="2031-02-03")
+    assert (zoe.name, zoe.badges, zoe.groups, zoe.valid_until) == (
+        "Zoë B",
+        ("000123",),
+        ("Day shift",),
+        date(2031, 2, 3),
+    )
+    assert do("add-badge", badge="0x10").badges == ("000123", "0x10")
+    assert do("remove-badge", lost="000123").badges == ("0x10",)
+    assert do("set-pin", pin="0471").has_pin and web.store.people.pin_matches(zoe.id, "0471")
+    assert not do("remove-pin").has_pin
+    assert do("suspend").suspended and not do("resume").suspended
+    assert do("remove") is None
+    assert {event.actor for event in web.store.audit.events(person=zoe.id)} == {"olga"}
+
+
+def test_a_page_left_open_does_not_bring_a_removed_person_back(web, olga):
+    assert "Nobody has the id" in problem(olga.submit("/person/resume?id=gone"))
+    assert web.store.people.get("gone") is None
+
+
+def test_a_refused_form_names_the_cause_and_keeps_what_was_typed(web, olga):
+    add(web, "holder", badges=("555",), name="Holder")
+    answer = olga.submit("/people/new", id="late", name="Late Comer", badge="0555")
+    assert "already belongs to 'holder'" in problem(answer) and 'value="Late Comer"' in answer.text
+    assert web.store.people.get("late") is None
+    assert "already in use" in problem(olga.submit("/people/new", id="HOLDER", name="Other"))
+    answer = olga.submit("/person/details?id=holder", name="Typed", valid_from="1/2/2030")
+    assert "not a date" in problem(answer) and 'value="Typed"' in answer.text
+    assert web.store.people.get("holder").name == "Holder"
+
+
+def test_the_list_pages_and_finds_who_is_not_yet_enrolled(web, olga):
+    with web.store.tables.db.writing():
+        for number in range(53):
+            add(web, f"crowd-{number:02}", enrolled=number == 7)
+
+    def listed(query):
+        return re.findall(r"id=crowd-(\d+)", olga.get(f"/people?search=CROWD&{query}").text)
+
+    assert len(listed("")) == 50 and listed("page=2") == listed("page=99") == ["50", "51", "52"]
+    assert listed("face=yes") == ["07"] and "07" not in listed("face=no")
+
+
+def test_groups_are_edited_and_only_empty_ones_removed(web, olga):
+    olga.submit("/groups", new="", name="Cleaners", schedule="never")
+    assert "already a group" in problem(olga.submit("/groups", new="", name="cleaners", schedule="always"))
+    assert "write a schedule like" in problem(olga.submit("/groups", name="Cleaners", schedule="weekdays"))
+    olga.submit("/groups", name="Cleaners", schedule="sun 22:00-06:00")
+    assert str(web.store.groups.all()["Cleaners"].schedule) == "sun 22:00-06:00"
+    add(web, "cleaner", groups=("Cleaners",))
+    assert "still has members" in problem(olga.submit("/groups/remove", name="Cleaners"))
+    add(web, "cleaner", groups=())
+    olga.submit("/groups/remove", name="Cleaners")
+    assert "Cleaners" not in web.store.groups.all()
+
+
+def test_the_week_chart_carries_sunday_night_into_monday():
+    assert open_spans(Schedule.parse("sun 22:00-06:00")) == [(0, 0, 360), (6, 1320, 120)]
+
+
+def test_the_event_log_filters_by_the_sites_days_and_pages(web, olga):
+    late_s = datetime(2020, 6, 1, 22, 30, tzinfo=UTC).timestamp()  # the next day, in Berlin
+    web.store.audit.append([(late_s, "denied", "owl", "no_match", "", "{}")] * 51)
+    web.store.audit.record("granted", "owl", "match")
+
+    def rows(query):
+        return olga.get(f"/events?person=owl&{query}").text.count('class="time"')
+
+    assert (rows("kind=granted"), rows("reason=match"), rows("to=2020-06-01")) == (1, 1, 0)
+    first = olga.get("/events?person=owl&from=2020-06-02&to=2020-06-02").text
+    assert first.count("2020-06-02 00:30:00") == 50
+    older = html.unescape(re.search(r'href="([^"]*)">Older', first)[1])
+    assert olga.get(older).text.count('class="time"') == 1
+
+
+def test_the_console_says_why_someone_keeps_failing_and_clears_their_lockout(web, olga):
+    add(web, "tall", enrolled=True, name="Tall Person")
+    for reason in ("poor_quality", "poor_quality", "no_match"):
+        web.store.audit.record("denied", "tall", reason, hint="move_to_centre")
+    web.store.activity.set_lockout("tall", Lockout(5, locked=True))
+    assert re.search(r"Tall Person.*Move to centre \(2\).*Locked out", olga.get("/").text, re.DOTALL)
+    assert re.search(
+        r"mounted too high or too low.*No match \(1\)", olga.get("/person?id=tall").text, re.DOTALL
+    )
+    olga.submit("/person/clear-lockout?id=tall")
+    assert not web.store.people.get("tall").lockout.locked
+    assert "Tall Person" not in olga.get("/").text
+
+
+def test_a_persons_record_is_handed_over_without_the_face_and_the_face_can_be_erased(web, olga):
+    add(web, "asker", enrolled=True)
+    record = olga.submit("/person/disclose?id=asker").json()
+    assert record["consent"]["text"] == "I agree" and record["events"]
+    assert not any("face" in key for key in record)
+    assert web.store.audit.events(person="asker")[0].actor == "olga"
+    olga.submit("/person/erase-face?id=asker")
+    assert web.store.faces.get("asker") is None
+
+
+def test_an_unlock_names_its_operator_and_a_failed_one_says_so(olga, kiosk):
+    assert "The unlock was sent" in olga.submit("/unlock").text
+    assert kiosk.asked == [Unlock(operator="olga")]
+    kiosk.refusal = "the broker is down"
+    assert problem(olga.submit("/unlock")) == "The broker is down."
+
+
+def test_health_names_the_part_that_ails(olga, kiosk):
+    assert "Problem" not in olga.get("/now").text
+    kiosk.status(state="degraded", problems={"broker": "login refused", "clock": "went back"})
+    page = olga.get("/now").text
+    assert all(text in page for text in ("Out of service", "Login refused", "Went back", "Out of reach"))
+
+
+def test_without_a_kiosk_nothing_is_called_healthy(olga):
+    page = olga.get("/").text
+    assert "The kiosk does not answer" in page and "OK</span>" not in page
+    assert "does not answer" in problem(olga.submit("/unlock"))
+
+
+def test_reading_a_badge_holds_the_kiosk_for_one_operator_until_the_page_is_left(olga, kiosk):
+    with olga.socket("/swipe") as first:
+        first.recv()
+        with olga.socket("/swipe") as second:
+            assert "Someone else" in json.loads(second.recv())["text"]
+    wait_until(lambda: kiosk.holds() == [60, 0])
+    with olga.socket("/swipe") as again:
+        again.recv()
+        kiosk.server.tell(Swipe(badge="77", reader="gate"))
+        assert json.loads(again.recv())["badge"] == "77"
+
+
+def test_a_missing_key_is_named_and_starts_no_empty_store(web, olga):
+    key = (web.state / "store.key").rename(web.state / "elsewhere")
+    try:
+        assert "store.key" in problem(olga.get("/people"))
+    finally:
+        key.rename(web.state / "store.key")
+    assert olga.get("/people").status_code == 200
+
+
+odd_text = st.text(max_size=12) | st.sampled_from(
+    ["0001-01-01", "9999-12-31", "-1", "9" * 30, "0", "²", "\0"]
+)
+
+
+@pytest.mark.parametrize(
+    "path, names",
+    [
+        ("/events", "person kind reason from to before"),
+        ("/people", "search group face page"),
+        ("/person", "id"),
+    ],
+)
+@settings(max_examples=25)
+@given(data=st.data())
+def test_no_query_breaks_a_page(olga, path, names, data):
+    query = data.draw(st.dictionaries(st.sampled_from(names.split()), odd_text, max_size=2))
+    assert olga.get(path, params=query).status_code in (200, 400)

@@ -1,0 +1,52 @@
+"""The poses of an enrolment, as timelines."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from depthgate.face.sighting import Pose, Sighting
+from depthgate.reasons import Reason
+from depthgate.web.guide import POSES, Guide
+
+GAP_S = 0.1
+NOBODY = Sighting(problem=Reason.NO_FACE)
+OBEYING = {"straight": (0, 0), "left": (15, 0), "right": (-15, 0), "up": (0, 10)}
+
+
+def facing(yaw_deg, pitch_deg):
+    return Sighting(pose=Pose(yaw_deg, pitch_deg, 0))
+
+
+def follow(person):
+    """The seconds that the guide takes, and its progress on the way."""
+    guide, progress = Guide(), []
+    while guide.pose:
+        guide = guide.see(person(guide.pose), len(progress) * GAP_S)
+        progress.append(guide.progress)
+    return len(progress) * GAP_S, progress
+
+
+def test_someone_who_follows_the_prompts_is_done_in_four_seconds():
+    seconds, progress = follow(lambda pose: facing(*OBEYING[pose]))
+    assert seconds < 4
+    assert progress == sorted(progress) and progress[-1] == 1
+
+
+def test_turns_count_from_how_the_person_stands():
+    seconds, _ = follow(lambda pose: facing(OBEYING[pose][0] + 12, OBEYING[pose][1] - 15))
+    assert seconds < 4
+
+
+def test_turning_the_wrong_way_makes_no_progress():
+    guide = Guide(step=POSES.index("left"), since_s=0, rest=Pose(0, 0, 0))
+    assert guide.see(facing(*OBEYING["right"]), GAP_S) == guide
+    assert guide.see(facing(*OBEYING["left"]), GAP_S).frames == 1
+
+
+def test_nothing_starts_until_there_is_a_face():
+    assert Guide().see(NOBODY, 0).see(NOBODY, 30) == Guide()
+
+
+@given(st.lists(st.just(NOBODY) | st.builds(facing, st.integers(-30, 30), st.integers(-20, 20)), min_size=1))
+def test_whatever_the_person_does_the_poses_end_in_about_ten_seconds(moves):
+    sightings = iter([facing(0, 0), *moves * 200])
+    assert follow(lambda _: next(sightings))[0] < 10.5

@@ -1,0 +1,161 @@
+"""Both pages in a real browser, with a scripted kiosk."""
+
+import numpy as np
+from playwright.sync_api import expect
+
+from depthgate.control import Swipe, TypeBadge, TypeId, TypePin, Unlock
+from depthgate.decision.access import Group
+from depthgate.frame import Camera, Frame
+from tests.doors.broker import wait_until
+from tests.web.browser import assert_accessible, assert_fits, sign_in
+from tests.web.rig import ScriptedKiosk
+
+# Notes each tone that the page plays.
+LISTEN = """window.tones = [];
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function (when) {
+  tones.push(this.frequency.value);
+  start.call(this, when);
+};"""
+
+
+def says(page, text):
+    expect(page.get_by_role("heading", level=1)).to_have_text(text)
+
+
+def open_screen(page, web, timers_stopped=False):
+    """With its timers stopped, the page's idea of fast typing does not depend on this machine's load."""
+    if timers_stopped:
+        page.clock.pause_at(0)
+    page.goto(web.screen)
+    expect(page.locator("body")).to_have_attribute("data-state", "idle")
+
+
+def test_a_visit_has_a_picture_one_hint_and_a_result_in_word_shape_and_sound(page, web, kiosk):
+    kiosk.server.frame = Frame(np.full((60, 80), 500, np.uint16), Camera(80, 60, 70, 70, 40, 30, 1.0))
+    page.add_init_script(LISTEN)
+    open_screen(page, web)
+    wait_until(lambda: page.evaluate("picture.toDataURL().length > 3000"), "a picture")
+    kiosk.scene(phase="look", present=True, hint="come_closer")
+    says(page, "Come closer")
+    for reason, word, shape, rising in [
+        ("match", "Welcome", "tick", True),
+        ("spoof", "No entry", "cross", False),
+    ]:
+        kiosk.decide(reason, granted=rising)
+        says(page, word)
+        expect(page.locator(".sign .icon:visible")).to_contain_class(shape)
+        tones = page.evaluate("tones.splice(0)")
+        assert len(tones) > 1 and tones == sorted(tones, reverse=not rising)
+    assert_accessible(page)
+
+
+def test_the_screen_is_out_of_service_while_the_kiosk_is_gone(page, web):
+    with ScriptedKiosk(web.state):
+        open_screen(page, web)
+    says(page, "Out of service")
+    with ScriptedKiosk(web.state):
+        says(page, "Show your badge")
+
+
+def test_the_screen_is_out_of_service_while_its_own_server_is_gone(page, web, kiosk, olga):
+    open_screen(page, web)
+    try:
+        assert web.stop() == 0
+        says(page, "Out of service")
+    finally:
+        web.start()
+        olga.sign_in()
+    says(page, "Show your badge")
+
+
+def test_a_reader_types_a_badge_with_or_without_enter_and_a_finger_cannot(page, web, kiosk):
+    open_screen(page, web, timers_stopped=True)
+    for key in "1234\n":
+        page.keyboard.type(key)
+        page.clock.run_for(150)
+    page.keyboard.type("0007748328\n")
+    page.keyboard.type("763AE8")
+    page.clock.run_for(400)
+    wait_until(lambda: len(kiosk.asked) >= 2)
+    assert kiosk.asked == [TypeBadge(text="0007748328"), TypeBadge(text="763AE8")]
+
+
+def test_the_keypad_takes_an_id_and_a_hidden_pin_and_a_second_swipe_is_no_pin(page, web, kiosk):
+    def tap(*keys):
+        for key in keys:
+            page.get_by_role("button", name=key, exact=True).click()
+
+    kiosk.status(typed_ids=True)
+    open_screen(page, web, timers_stopped=True)
+    tap("7", "8", "Delete", "abc", "a", "OK")
+    kiosk.scene(phase="pin")
+    says(page, "Enter your PIN")
+    page.keyboard.type("99887766\n")
+    tap("4", "7", "1", "0")
+    expect(page.locator("#entry")).to_have_text("••••")
+    tap("OK")
+    wait_until(lambda: len(kiosk.asked) >= 3)
+    assert kiosk.asked == [TypeId(text="7a"), TypeBadge(text="99887766"), TypePin(text="4710")]
+
+
+def test_the_screen_fits_upright_and_on_its_side(page, web, kiosk):
+    kiosk.status(typed_ids=True, source="replay")
+    open_screen(page, web)
+    expect(page.get_by_text("No real door opens")).to_be_visible()
+    for width, height in [(800, 480), (480, 800), (1024, 768), (768, 1024), (1080, 1920)]:
+        page.set_viewport_size({"width": width, "height": height})
+        assert_fits(page)
+    assert_accessible(page)
+
+
+def test_every_console_page_passes_axe_and_shows_markup_as_text(page, web, kiosk):
+    markup = """<img src=x onerror="alert(1)">'"""
+    web.store.groups.set(Group(markup), actor=markup)
+    web.store.people.set(markup, actor=markup, name=markup, badges=(markup,), groups=(markup,), pin="4711")
+    web.store.audit.record("denied", markup, "no_match", note=markup)
+    page.goto(web.console)
+    assert_accessible(page)
+    sign_in(page, web)
+    for step in ("Overview", "Events", "Groups", "1 member", markup, "Enrol face", "People", "Add a person"):
+        card = page.locator("section", has_text=markup) if step == "1 member" else page
+        with page.expect_navigation():
+            card.get_by_role("link", name=step, exact=True).first.click()
+        assert markup in page.locator("main").inner_text() and page.locator("main img").count() == 0
+        if step != "People":
+            assert_accessible(page)
+
+
+def test_the_keyboard_alone_adds_a_person_by_a_swipe_and_unlocks_the_door(page, web, kiosk):
+    def tab_to(name):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.textContent.trim()") == name:
+                return page.keyboard.press("Enter")
+        raise AssertionError(f"Tab never reaches {name}")
+
+    sign_in(page, web)
+    with page.expect_navigation():
+        tab_to("Add a person")
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
+    page.keyboard.type("Kay")
+    page.keyboard.press("Tab")
+    page.keyboard.type("kay")
+    tab_to("Read at the door")
+    expect(page.get_by_role("status")).to_contain_text("Show the badge")
+    kiosk.server.tell(Swipe(badge="424242", reader="gate"))
+    expect(page.get_by_label("Badge")).to_have_value("424242")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert web.store.people.with_badge("424242").name == "Kay"
+
+    with page.expect_navigation():
+        tab_to("Overview")
+    tab_to("Unlock the door")
+    expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+    tab_to("Unlock the door")
+    expect(page.get_by_role("status")).to_contain_text("The unlock was sent")
+    assert kiosk.asked.count(Unlock(operator="olga")) == 1
+
+    kiosk.status(state="degraded", source="none", problems={"sensor": "it is unplugged"})
+    expect(page.get_by_text("It is unplugged.")).to_be_visible()
