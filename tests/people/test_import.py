@@ -71,6 +71,7 @@ def test_options_settle_what_a_file_cannot_show(store, load):
         ("9,X,,,47893", "not a date"),
         ("9,X,,,2031-02-30", "not a date"),
         ("8,Benjamin,,,", "also on line 3"),
+        ("End of report", "line 4 is not a row"),
         (",X,,,", "line 4: the id is empty"),
         ("9,Ng, X,1,staff,2031-01-01", "more cells than the header"),
         ('9,"X,,,\n10,Y,,,', "line 4 has a stray quote"),

@@ -118,12 +118,12 @@ def test_a_face_or_pin_moved_to_another_person_does_not_open(store, state):
 
 
 def test_removal_leaves_no_piece_of_a_face_in_the_file_or_its_journal(store, state):
-    """Removing in random order makes SQLite move rows about, which is what leaves copies behind."""
+    """Removing small rows in random order makes SQLite move them about, which leaves copies behind."""
     rng = random.Random(1)
     people = [f"p{number}" for number in range(300)]
     with store.tables.db.writing():
         for person in people:
-            enrol(store, person, face_of(person, rng.randrange(100, 9000)))
+            enrol(store, person, face_of(person, rng.randrange(200, 900)))
     query = "SELECT person, sealed FROM faces JOIN {} USING (serial)"
     sealed = [row for table in ("surfaces", "templates") for row in store.tables.db.rows(query.format(table))]
     gone = rng.sample(people, 200)

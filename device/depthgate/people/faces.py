@@ -55,6 +55,11 @@ class Faces:
             )
         return None
 
+    def serial(self, person_id: str) -> int | None:
+        """Differs once this person's face has been replaced or erased."""
+        serial: int | None = self._tables.db.value("SELECT serial FROM faces WHERE person = ?", [person_id])
+        return serial
+
     def stamp(self, person_id: str) -> float:
         """Of the stored face, or else of the last erasure. Only a later face may take its place."""
         stored: float | None = self._tables.db.value("SELECT stamp FROM faces WHERE person = ?", [person_id])

@@ -87,6 +87,8 @@ class _Header:
             raise DepthgateError(
                 f"line {line} has more cells than the header: a {self.delimiter!r} needs quotes"
             )
+        if len(cells) == 1 < len(self.cells):
+            raise DepthgateError(f"line {line} is not a row of the table: it has no {self.delimiter!r}")
         row: dict[str, str] = {}
         for field, cell in zip(self.fields, cells, strict=False):
             if field:
