@@ -1,6 +1,5 @@
 """`depthgate operator`: logins to the console, and opening it to other machines."""
 
-import getpass
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from depthgate.cli.options import json_option, print_json, with_state, with_state_and_config
+from depthgate.cli.terminal import actor
 from depthgate.errors import DepthgateError
 from depthgate.people.files import write_file
 from depthgate.people.store import Store
@@ -40,7 +40,7 @@ def _audited(state: Path, kind: str, name: str) -> Iterator[Operators]:
     """The change is kept only if the audit log takes it."""
     with Store.open(state) as store, closing(Operators(state)) as operators, operators.database.writing():
         yield operators
-        store.audit.record(kind, actor=getpass.getuser(), operator=login_name(name))
+        store.audit.record(kind, actor=actor(), operator=login_name(name))
 
 
 @command.command()
@@ -107,7 +107,7 @@ def open_remotely(
     if off:
         remote.pem_path(state).unlink(missing_ok=True)
         with Store.open(state) as store:
-            store.audit.record("console_closed", actor=getpass.getuser())
+            store.audit.record("console_closed", actor=actor())
         click.echo("The console is on loopback only.")
         return
     if certificate:
@@ -117,7 +117,7 @@ def open_remotely(
         pem = remote.self_signed([*names, *remote.own_names()], datetime.now(UTC))
     checked = remote.read_certificate(pem)
     with Store.open(state) as store:
-        store.audit.record("console_opened", actor=getpass.getuser(), names=remote.names_in(checked))
+        store.audit.record("console_opened", actor=actor(), names=remote.names_in(checked))
     write_file(remote.pem_path(state), pem)
     click.echo("The console is open at:")
     for name in remote.names_in(checked):

@@ -31,8 +31,8 @@ Report = Callable[[Display, Frame | None], None]
 _reader = cache(FaceReader)
 
 
-def enrol_live(site: Site, person_id: str, actor: str, report: Report) -> None:
-    """Raises Refusal with the reason. An earlier enrolment then stays as it was."""
+def enrol_live(site: Site, person_id: str, actor: str, report: Report) -> str | None:
+    """Gives anyone else whom the face would pass for. After a Refusal, an earlier enrolment still stands."""
     consent, reader = checked_consent(site.consent), _reader()
     with Store.open(site.state) as store:
         person_id = store.people.require(person_id).id
@@ -45,8 +45,7 @@ def enrol_live(site: Site, person_id: str, actor: str, report: Report) -> None:
         if not verdict.granted:
             raise Refusal(f"the test verification failed ({verdict.reason.replace('_', ' ')}): try again")
         everyone = LiveGallery(store, reader).current()
-        if twin := already_enrolled_as(judge, everyone, enrolment.template, besides=person_id):
-            raise Refusal(f"this face is already enrolled as {twin!r}")
+        twin = already_enrolled_as(judge, everyone, enrolment.template, besides=person_id)
         report(Display("enrol", "enrol_test", progress=1), None)
         with store.tables.db.writing():
             store.people.require(person_id)  # they may have been removed meanwhile
@@ -58,6 +57,7 @@ def enrol_live(site: Site, person_id: str, actor: str, report: Report) -> None:
                 consent=consent,
                 actor=actor,
             )
+    return twin
 
 
 def _poses(frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
@@ -72,7 +72,8 @@ def _poses(frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
         text = sighting.hint or f"enrol_{guide.pose}"
         report(Display("enrol", text, progress=guide.progress * _POSES_SHARE), frame)
         time.sleep(max(frame.captured_s + FRAME_GAP_S - time.monotonic(), 0))
-    raise Refusal("no face came into view: the person must stand an arm's length from the sensor")
+    if guide.since_s is None:
+        raise Refusal("no usable face was seen: the person must stand an arm's length from the sensor")
 
 
 def _test(frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:

@@ -5,7 +5,7 @@ import asyncio
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -28,9 +28,10 @@ Job = Callable[[Console, Session, WebSocket], Coroutine[Any, Any, dict[str, obje
 
 async def _read_badge(console: Console, session: Session, socket: WebSocket) -> dict[str, object]:
     """Only fills in the form: the operator sees whose swipe it was before it is assigned."""
+    stream = console.site.kiosk.watch()
     try:
-        async with asyncio.timeout(SWIPE_WITHIN_S), aclosing(console.site.kiosk.watch()) as stream:
-            await anext(stream)
+        async with asyncio.timeout(SWIPE_WITHIN_S):
+            await anext(stream)  # it is listening now
             await socket.send_json({"text": "Show the badge to the door's reader now."})
             swipe = await anext(news async for news in stream if isinstance(news, Swipe))
     except TimeoutError as error:
@@ -62,12 +63,15 @@ async def _enrol(console: Console, session: Session, socket: WebSocket) -> dict[
 
     ending = Display("fault", "enrol_failed")
     try:
-        await asyncio.to_thread(enrol_live, site, person_id, session.operator, report)
+        twin = await asyncio.to_thread(enrol_live, site, person_id, session.operator, report)
         ending = Display("granted", "enrol_done")
     finally:
         called_off.set()
         if site.prompt and site.prompt.until_s is None:
             site.prompt = replace(ending, until_s=time.monotonic() + RESULT_S)
+    if twin:
+        warning = f"Enrolled, but this face is already enrolled as {twin!r}: each can pass as the other."
+        return {"text": warning, "progress": 1, "end": "warned"}
     return {"text": "Enrolled. The test verification passed.", "progress": 1}
 
 
@@ -90,7 +94,7 @@ async def _holding(console: Console) -> AsyncIterator[None]:
 async def _run(job: Job, console: Console, session: Session, socket: WebSocket) -> None:
     try:
         async with _holding(console):
-            ending = await job(console, session, socket) | {"end": "done"}
+            ending = {"end": "done"} | await job(console, session, socket)
     except (DepthgateError, OSError) as error:
         ending = {"text": as_sentence(error), "end": "failed"}
     await socket.send_json(ending)

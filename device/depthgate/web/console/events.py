@@ -22,7 +22,7 @@ WITH RECURSIVE found (kind) AS (
 def _unix_s(page: Page, day: date | None, clock: time) -> float | None:
     if day and not 1971 <= day.year <= 9000:
         raise DepthgateError(f"{day} is outside the years that the log can hold")
-    return day and datetime.combine(day, clock, page.site.time_zone).timestamp()
+    return datetime.combine(day, clock, page.site.time_zone).timestamp() if day else None
 
 
 def _show(page: Page) -> Response:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,8 +48,7 @@ def health(status: Status | None) -> list[Health]:
 
 async def _status(kiosk: ControlClient) -> Status | None:
     try:
-        async with aclosing(kiosk.watch()) as stream:
-            return await anext(news async for news in stream if isinstance(news, Status))
+        return await anext(news async for news in kiosk.watch() if isinstance(news, Status))
     except KioskDown:
         return None
 

@@ -54,11 +54,11 @@ function offerEnrolment(form) {
   const mirror = part("picture")?.getContext("bitmaprenderer");
   function hear({ text, progress, end }) {
     if (part("prompt").textContent !== text) part("prompt").textContent = text;
-    part("prompt").className = { done: "good", failed: "bad" }[end] ?? "";
+    part("prompt").className = { done: "good", warned: "warn", failed: "bad" }[end] ?? "";
     part("progress").value = progress ?? 0;
     part("start").disabled = end !== "failed";
     if (end === "failed") part("start").focus();
-    if (end === "done") {
+    else if (end) {
       part("start").hidden = true;
       Object.assign(part("leave"), { textContent: "Done", className: "button primary" }).focus();
     }

@@ -1,0 +1,112 @@
+"""The screen and the console with everything real behind them: capture on the SDK's software device,
+`depthgate run`, and Mosquitto."""
+
+import json
+import re
+import ssl
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from depthgate.web import remote
+from tests.capture.rig import Rig
+from tests.doors.broker import PATIENCE_S, Listener, Mosquitto, wait_until
+from tests.web.browser import sign_in
+from tests.web.rig import Daemon, Operator, Web, listens, open_socket
+
+
+@pytest.fixture(scope="module")
+def door(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("door")
+    with (
+        Mosquitto(folder) as broker,
+        Listener(broker.settings, "depthgate/front-door/grant") as listener,
+        Web(folder, f"[mqtt]\nport = {broker.port}\n[policy]\nattempt_s = 15") as web,
+        Rig(web.state) as sensor,
+        Daemon("run", *web.options),
+    ):
+        yield SimpleNamespace(
+            web=web, sensor=sensor, grants=lambda: listener.on("depthgate/front-door/grant")
+        )
+
+
+@pytest.fixture
+def operator(door):
+    with Operator(door.web.console) as operator:
+        operator.sign_in()
+        yield operator
+
+
+def messages_of(socket):
+    """Up to the last, which says how the job ended."""
+    messages = []
+    while not (messages and isinstance(messages[-1], dict) and "end" in messages[-1]):
+        message = socket.recv(2 * PATIENCE_S)
+        messages.append(json.loads(message) if isinstance(message, str) else message)
+    return messages
+
+
+def test_a_person_is_enrolled_in_the_console_and_then_let_in_at_the_screen(page, door, demo):
+    web, screen = door.web, page.context.new_page()
+    web.store.people.set("ada", actor="test", badges=("0001234",))
+    door.sensor.show(demo / "people/ada/enroll")
+    screen.clock.pause_at(0)
+    screen.goto(web.screen)
+    says = expect(screen.get_by_role("heading"))
+    says.to_have_text("Show your badge")
+
+    sign_in(page, web)
+    page.goto(f"{web.console}/person/enrol?id=ada")
+    page.get_by_label("The person agrees").check()
+    page.get_by_role("button", name="Start").click()
+    says.to_have_text(re.compile("Turn a little"))
+    expect(page.locator("#prompt")).to_have_text("Enrolled. The test verification passed.")
+    assert "365 days" in web.store.people.get("ada").consent.text
+    assert web.store.audit.events(kind="enrolled", person="ada")[0].actor == "olga"
+
+    for recording, word in [("people/ada/visit-1", "Welcome"), ("scenes/stranger", "No entry")]:
+        door.sensor.show(demo / recording)
+        says.to_have_text("Show your badge")
+        screen.keyboard.type("0001234\n")
+        says.to_have_text(word)
+    assert len(door.grants()) == 1
+
+    page.goto(web.console)
+    page.get_by_role("button", name="Unlock the door").click()
+    page.get_by_role("dialog").get_by_role("button", name="Unlock the door").click()
+    wait_until(lambda: len(door.grants()) == 2)
+    assert web.store.audit.events(reason="manual_unlock")[0].actor == "olga"
+
+    door.sensor.unplug()
+    says.to_have_text("Out of service")
+
+
+def test_nobody_is_enrolled_without_consent_or_after_the_page_is_left(door, operator, demo):
+    door.web.store.people.set("cleo", actor="test")
+    door.sensor.show(demo / "people/cleo/enroll")
+    with operator.socket("/enrolment?id=cleo") as socket:
+        assert messages_of(socket)[-1]["text"] == "The person must agree first."
+    with open_socket(door.web.screen, "/live") as screen:
+        with operator.socket("/enrolment?id=cleo&agreed=on") as socket:
+            assert "progress" in socket.recv(PATIENCE_S)
+            assert isinstance(socket.recv(PATIENCE_S), bytes)
+        for text in ("Not enrolled", "Show your badge"):
+            wait_until(lambda text=text: text in str(screen.recv(PATIENCE_S)), text)
+    assert not door.web.store.people.get("cleo").enrolled
+
+
+def test_an_enrolment_from_a_laptop_sends_no_picture_and_names_a_look_alike(door, demo, depthgate):
+    web = door.web
+    depthgate("enroll", "ben", demo / "people/ben/enroll", "--consent", "yes", *web.options)
+    web.store.people.set("ben-again", actor="test")
+    depthgate("operator", "remote", "127.0.0.1", *web.options)
+    door.sensor.show(demo / "people/ben/enroll")
+    wait_until(lambda: listens(web.remote_port))
+    trust = ssl.create_default_context(cafile=remote.pem_path(web.state))
+    with Operator(f"https://127.0.0.1:{web.remote_port}", verify=trust) as laptop:
+        laptop.sign_in()
+        with laptop.socket("/enrolment?id=ben-again&agreed=on", ssl=trust) as socket:
+            messages = messages_of(socket)
+    assert "already enrolled as 'ben'" in messages[-1]["text"]
+    assert not any(isinstance(message, bytes) for message in messages)
