@@ -20,23 +20,15 @@ import pytest
 
 from depthgate.capture.address import socket_path
 from depthgate.capture.client import Client
+from tests.doors.broker import PATIENCE_S, wait_until
 
 REPOSITORY = Path(__file__).parents[2]
-PATIENCE_S = 60
 
 
 def need_sdk():
     return pytest.importorskip(
         "pyrealsense2", reason="needs pyrealsense2 and the Debian package libusb-1.0-0", exc_type=ImportError
     )
-
-
-def wait_until(condition, what="the condition"):
-    end_s = time.monotonic() + PATIENCE_S
-    while not (result := condition()):
-        assert time.monotonic() < end_s, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return result
 
 
 class Rig:

@@ -1,4 +1,4 @@
-"""Real processes, with the real SDK behind them."""
+"""Real processes, with the real SDK behind them. tests/appliance/test_recovery.py adds the kiosk."""
 
 import json
 import signal
@@ -61,25 +61,6 @@ def gone(process):
         return True
 
 
-@pytest.mark.parametrize(
-    ("fault", "why"),
-    [("unplug", "plugged"), ("stall", "stalled"), ("hang", "never returned"), ("crash", "SDK crashed")],
-)
-def test_a_sensor_fault_is_explained_and_then_survived(state, visit, feed, fault, why):
-    with Rig(state) as rig:
-        says(feed, Mode.UNAVAILABLE, "no RealSense sensor is plugged in")
-        rig.show(visit)
-        live_frame(feed)
-
-        getattr(rig, fault)()
-        says(feed, Mode.UNAVAILABLE, why)
-        assert feed.take() is None
-
-        rig.show(visit)
-        assert np.abs(live_frame(feed).depth / 10 - picture(0)).max() < 4
-        assert rig.process.poll() is None
-
-
 def test_a_long_stall_gets_a_new_sensor_process(state, visit, feed):
     with Rig(state) as rig:
         rig.show(visit)
@@ -87,6 +68,8 @@ def test_a_long_stall_gets_a_new_sensor_process(state, visit, feed):
 
         rig.stall()
         wait_until(lambda: gone(first))
+        says(feed, Mode.UNAVAILABLE, "stalled")
+        assert feed.take() is None
 
         rig.show(visit)
         assert live_frame(feed)

@@ -26,8 +26,8 @@ MAX_TRANSIT_S = 0.1  # from exposure to this process
 
 @functools.cache
 def context() -> Any:
-    """Network discovery stays off, whatever the user's own SDK configuration says."""
-    return rs.context(json.dumps({"dds": {"enabled": False}}))
+    """No network discovery, whatever the SDK's own file says. A motion sensor out of reach is no fault."""
+    return rs.context(json.dumps({"dds": {"enabled": False}, "partial-device-allowed": True}))
 
 
 def optics(profile: Any, depth_unit_m: float) -> tuple[Camera, Distortion | None]:

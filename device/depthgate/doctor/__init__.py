@@ -1,0 +1,1 @@
+"""The checks behind `depthgate doctor`. Each yields findings, and changes nothing."""

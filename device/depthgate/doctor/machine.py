@@ -1,0 +1,90 @@
+"""The configuration, the models, the store, the clock and the running kiosk."""
+
+import asyncio
+import ctypes
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from depthgate.config import Config
+from depthgate.control import ControlClient, KioskDown, Status
+from depthgate.decision.judge import Judge
+from depthgate.doctor.finding import Finding
+from depthgate.doors.checks import Checks
+from depthgate.errors import DepthgateError
+from depthgate.face.reader import FaceReader
+from depthgate.kiosk.site_clock import SiteClock
+from depthgate.people.audit import AUDIT_NAME
+from depthgate.people.store import STORE_NAME, Store
+
+MIN_FREE_MB = 200
+TIME_ERROR = 5  # what adjtimex returns while no time source disciplines the clock
+
+
+def configuration(config: Config, state: Path) -> Iterator[Finding]:
+    yield Finding(
+        "ok", f"kiosk {config.kiosk_id}, source {config.capture.source}, {config.security} security"
+    )
+    for controller in config.controllers:
+        if not Checks(state).may_use(controller):
+            detail = f"the controller {controller.topic} has not been seen to relock, so it is not used"
+            yield Finding("warn", detail, "Run: depthgate door check")
+
+
+def models(config: Config, state: Path) -> Iterator[Finding]:
+    try:
+        Judge.shipped(config.security)
+        yield Finding("ok", f"model {FaceReader().model_id}")
+    except DepthgateError as error:
+        yield Finding("fail", str(error), "Install depthgate again.")
+
+
+def store(config: Config, state: Path) -> Iterator[Finding]:
+    if not (state / STORE_NAME).exists() and not (state / AUDIT_NAME).exists():
+        yield Finding("warn", f"there is no store in {state} yet", "Enrol someone: depthgate enroll")
+        return
+    try:
+        with Store.open(state, create=False) as opened:
+            yield Finding("ok", f"the key opens it; {opened.people.count(enrolled=True)} enrolled")
+    except DepthgateError as error:
+        yield Finding("fail", str(error), "Put back the missing file, or see: depthgate restore --help")
+    if (free_mb := shutil.disk_usage(state).free // 10**6) < MIN_FREE_MB:
+        advice = "Free some space: the door stays shut when an entry cannot be logged."
+        yield Finding("fail", f"{free_mb} MB is free for {state}", advice)
+
+
+def is_synchronised() -> bool:
+    unchanged = ctypes.create_string_buffer(512)  # a zeroed struct timex only reads
+    return ctypes.CDLL(None).adjtimex(unchanged) not in (TIME_ERROR, -1)
+
+
+def clock(config: Config, state: Path) -> Iterator[Finding]:
+    now = time.strftime("%Y-%m-%d %H:%M %Z")
+    problem = None
+    with suppress(DepthgateError), Store.open(state, create=False) as opened:  # the store check says why not
+        problem = SiteClock(time, config.policy.time_zone, opened.activity).problem()
+    if problem:
+        yield Finding("fail", problem, "Set it: sudo timedatectl set-ntp true")
+    elif is_synchronised():
+        yield Finding("ok", f"{now}, synchronised")
+    else:
+        advice = "Run: sudo timedatectl set-ntp true. With no network, fit a battery clock."
+        yield Finding("warn", f"{now}, not synchronised", advice)
+
+
+async def _status(state: Path) -> Status:
+    return await anext(news async for news in ControlClient(state).watch() if isinstance(news, Status))
+
+
+def kiosk(config: Config, state: Path) -> Iterator[Finding]:
+    try:
+        status = asyncio.run(_status(state))
+    except KioskDown as error:
+        yield Finding("warn", str(error), "Start it: sudo systemctl start depthgate-run")
+        return
+    for part, problem in status.problems.items():
+        yield Finding("fail", f"{part}: {problem}", "Read: journalctl -u depthgate-run")
+    if not status.problems:
+        yield Finding("ok", f"running and {status.state}")

@@ -1,0 +1,60 @@
+"""Watches the sensor's stream for a moment."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from depthgate.capture.feed import Feed
+from depthgate.capture.wire import Mode
+from depthgate.config import Config
+from depthgate.doctor.finding import Finding
+from depthgate.errors import Refusal
+from depthgate.frame import Frame
+
+WATCH_S = 1.5
+MIN_FPS = 12.0
+MIN_FILL = 0.5
+
+START = "Start it: sudo systemctl start depthgate-capture. If it is running, run this as root."
+PLUG = "Check the cable, use a USB 3 port with no hub, and read: journalctl -u depthgate-capture"
+RECORDING = "Mend capture.recording. The service must be able to read it, so keep it out of home folders."
+
+
+def _fill(frame: Frame) -> float:
+    """Of the middle third, where a face will be."""
+    rows, columns = frame.camera.height // 3, frame.camera.width // 3
+    return float(np.mean(frame.depth[rows:-rows, columns:-columns] > 0))
+
+
+def sensor(config: Config, state: Path) -> Iterator[Finding]:
+    with Feed(config.capture, state) as feed:
+        try:
+            seen = [(frame.captured_s, _fill(frame)) for frame in feed.frames(WATCH_S, live_only=False)]
+        except Refusal:
+            seen = []
+        source = feed.state
+    if not seen or source.mode in (Mode.UNAVAILABLE, Mode.FALLBACK):
+        no_daemon = "capture daemon" in source.detail or "may not open" in source.detail
+        advice = RECORDING if config.capture.source == "replay" else START if no_daemon else PLUG
+        yield Finding("fail", source.detail, advice)
+        return
+    if source.mode is Mode.REPLAY:
+        yield Finding("warn", source.detail, 'No real door will open until capture.source is not "replay".')
+        return
+    yield Finding("ok", source.detail)
+    if source.usb.startswith(("1", "2")):
+        yield Finding("warn", f"USB {source.usb}", "It works, with less detail. Use a USB 3 port and cable.")
+    elif source.usb:
+        yield Finding("ok", f"USB {source.usb}")
+
+    times_s, fills = zip(*seen, strict=True)
+    fps = (len(seen) - 1) / (times_s[-1] - times_s[0]) if times_s[-1] > times_s[0] else 0.0
+    rate = f"{fps:.0f} frames a second"
+    slow = "Give the sensor a USB port to itself, and look for a busy processor."
+    yield Finding("ok", rate) if fps >= MIN_FPS else Finding("fail", rate, slow)
+
+    fill = float(np.median(fills))
+    filled = f"{fill:.0%} of the middle of the picture has depth"
+    sparse = "Try again with someone 0.5 m in front. If it stays low, clean the glass and shade it from sun."
+    yield Finding("ok", filled) if fill >= MIN_FILL else Finding("warn", filled, sparse)

@@ -1,0 +1,72 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from depthgate.capture.address import INSTALLED_SOCKET, INSTALLED_STATE
+
+REPOSITORY = Path(__file__).parents[2]
+DAEMONS = ["capture", "run", "web", "door"]
+
+
+def unit(name):
+    return REPOSITORY / "systemd" / f"depthgate-{name}.service"
+
+
+def setting(name, key):
+    return " ".join(re.findall(rf"^{key}=(.*)$", unit(name).read_text(), re.MULTILINE))
+
+
+def run(program, *words):
+    if not shutil.which(program):
+        pytest.skip("needs the Debian package systemd")
+    done = subprocess.run([program, *words], capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", [*DAEMONS, "screen"])
+def test_systemd_finds_nothing_wrong_with_the_unit(name, tmp_path):
+    copy = tmp_path / unit(name).name  # the programs are not installed here, and verify looks for them
+    copy.write_text(re.sub(r"^(Exec\w+)=\S+", r"\1=/bin/true", unit(name).read_text(), flags=re.MULTILINE))
+
+    assert run("systemd-analyze", "verify", "--recursive-errors=no", copy) == (0, "")
+
+
+@pytest.mark.parametrize("name", DAEMONS)
+def test_each_daemon_is_confined_watched_and_restarted(name):
+    status, report = run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit(name))
+
+    assert status == 0, report
+    assert (setting(name, "Type"), setting(name, "Restart")) == ("notify", "always")
+    assert setting(name, "WatchdogSec")
+
+
+def test_the_units_users_and_groups_are_created(tmp_path):
+    (tmp_path / "etc").mkdir()
+
+    status, report = run("systemd-sysusers", "--root", tmp_path, REPOSITORY / "systemd/depthgate.sysusers")
+
+    assert status == 0, report
+    users, groups = (
+        re.findall(r"(?m)^[^:]+", (tmp_path / "etc" / f).read_text()) for f in ("passwd", "group")
+    )
+    for name in [*DAEMONS, "screen"]:
+        assert setting(name, "User") in users
+        assert set(setting(name, "SupplementaryGroups").split()) <= set(groups)
+
+
+def test_the_kiosk_reaches_the_frames_and_capture_reaches_nothing_of_the_kiosks():
+    assert Path("/run", setting("capture", "RuntimeDirectory")) == INSTALLED_SOCKET.parent
+    assert Path("/var/lib", setting("run", "StateDirectory")) == INSTALLED_STATE
+    assert setting("capture", "User") in setting("run", "SupplementaryGroups").split()
+    assert setting("capture", "User") != setting("run", "User")
+    assert f"-{INSTALLED_STATE}" in setting("capture", "InaccessiblePaths").split()
+    assert setting("capture", "PrivateNetwork") == "yes"
+
+
+def test_no_udev_rule_opens_a_device_to_everyone():
+    rules = "".join(path.read_text() for path in (REPOSITORY / "firmware_cfg/udev").iterdir())
+
+    assert set(re.findall(r'MODE:?="(\d+)"', rules)) == {"0660"}
