@@ -122,6 +122,19 @@ def test_a_flood_and_huge_payloads_are_refused_and_service_goes_on(broker, liste
         assert gateway.ignored["flood"] and gateway.ignored["oversized"] == (1 if protocol == "5" else 2)
 
 
+def test_a_flooded_topic_is_left_for_a_moment_and_then_heard_again(broker, listener, caplog, monkeypatch):
+    monkeypatch.setattr(link, "MESSAGES_PER_S", 1)
+    monkeypatch.setattr(link, "MESSAGE_BURST", 5)
+    heard = []
+    with link.Link(broker.settings, "test", "probe", {"in": lambda text, _: heard.append(text)}) as client:
+        settle(client)
+        for _ in range(50):
+            listener.publish("in", "flood")
+        settle(client)
+        assert len(heard) < 50 and "in is flooded" in caplog.text
+        wait_until(lambda: listener.publish("in", "later") or b"later" in heard)
+
+
 def test_an_id_with_topic_characters_stays_text(broker, listener, state):
     odd = 'a/#+\n"b\0'
     with live_gateway(broker.settings, state) as gateway, live_door(broker.settings, state) as door:

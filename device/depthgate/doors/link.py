@@ -19,11 +19,14 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from depthgate.doors import connection
 from depthgate.doors.events import LinkState
 from depthgate.doors.settings import MqttSettings
+from depthgate.doors.throttle import Bucket, Complaints
 from depthgate.errors import DepthgateError
 
 PROBE_EVERY_S = 1.0
 SILENCE_S = 3.0  # a broker that takes longer to answer is given up, with all that it still holds
 BACK_OFF_S = (0.1, 2.0)
+# A topic that is busier is unsubscribed until the next probe, so that the others still get through.
+MESSAGES_PER_S, MESSAGE_BURST = 1000, 3000
 
 Handler = Callable[[bytes, bool], None]  # payload, retained
 log = logging.getLogger(__name__)
@@ -65,6 +68,9 @@ class Link:
         self._probes_sent_s: dict[bytes, float] = {}
         self._unheard_since_s: dict[str, float] = {}
         self._denied: set[str] = set()
+        self._rates = {topic: Bucket(MESSAGES_PER_S, MESSAGE_BURST) for topic in handlers}
+        self._muted: set[str] = set()
+        self._complaints = Complaints()
         self._thread = threading.Thread(target=self._keep_connected, name=name, daemon=True)
 
     def __enter__(self) -> Self:
@@ -132,7 +138,7 @@ class Link:
     def _serve_one_connection(self, protocol: MQTTProtocolVersion) -> None:
         client = connection.new_client(self._mqtt, self._name, protocol)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_message = self._on_message
+        client.on_subscribe, client.on_message = self._on_subscribe, self._on_message
         if self._will:
             client.will_set(*self._will, retain=True)
         self._lost, self._unheard_since_s, self._denied = None, {}, set()
@@ -142,6 +148,8 @@ class Link:
             self._wait(lambda: self._client or self._lost, SILENCE_S)
             while not self._closing:
                 self._probe()
+                while self._muted:
+                    self._subscribe(client, [self._muted.pop()])
                 self._wait(lambda: self._lost, PROBE_EVERY_S)
         finally:
             if self._will:
@@ -179,17 +187,30 @@ class Link:
             self._client, self._lost = None, self._lost or why
             self._changed.notify_all()
 
+    def _subscribe(self, client: Client, topics: Collection[str]) -> None:
+        if client.protocol == MQTTv5:
+            options = [SubscribeOptions(retainAsPublished=topic in self._never_retained) for topic in topics]
+            client.subscribe(list(zip(topics, options, strict=True)))
+        else:
+            client.subscribe([(topic, 0) for topic in topics])
+
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         if reason.is_failure:
             self._lose(f"it refused the login ({reason})")
         else:
-            self._protocols = [client.protocol]
-            for topic in self._handlers:
-                options = SubscribeOptions(retainAsPublished=topic in self._never_retained)
-                client.subscribe(topic, options=options if client.protocol == MQTTv5 else None)
-            with self._changed:
-                self._client, self._proved_s = client, time.monotonic()
-                self._changed.notify_all()
+            self._protocols, self._proved_s = [client.protocol], time.monotonic()
+            self._subscribe(client, self._handlers)
+
+    def _on_subscribe(
+        self, client: Client, _data: Any, _id: int, reasons: list[ReasonCode], _more: Any
+    ) -> None:
+        # Only now may anything be sent: amqtt lets a message overtake the subscription before it.
+        with self._changed:
+            if self._client is None:  # some brokers admit to a denial here; Mosquitto does not
+                answers = zip(self._handlers, reasons, strict=False)
+                self._denied = {topic for topic, reason in answers if reason.is_failure}
+            self._client = client
+            self._changed.notify_all()
 
     def _on_disconnect(
         self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any
@@ -205,15 +226,25 @@ class Link:
                 self._proved_s = sent_s
                 self._changed.notify_all()
 
-    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+    def _on_message(self, client: Client, _data: Any, message: MQTTMessage) -> None:
         # An exception here would end paho's thread and leave it looking connected.
         try:
+            topic = message.topic
             with self._changed:
-                self._unheard_since_s.pop(message.topic, None)
-                self._denied.discard(message.topic)
-            # After this process was paused, what waits in the socket is of unknown age.
-            fresh = time.monotonic() - self._proved_s <= PROBE_EVERY_S + SILENCE_S
-            if fresh or message.topic == self._probe_topic:
-                self._handlers[message.topic](bytes(message.payload), message.retain)
+                self._unheard_since_s.pop(topic, None)
+                self._denied.discard(topic)
+            if topic == self._probe_topic or self._admits(client, topic):
+                self._handlers[topic](bytes(message.payload), message.retain)
         except Exception:
             log.exception("a message could not be handled")
+
+    def _admits(self, client: Client, topic: str) -> bool:
+        now_s = time.monotonic()
+        if now_s - self._proved_s > PROBE_EVERY_S + SILENCE_S:  # this process was paused
+            self._complaints.add("stale", f"ignored a message of unknown age on {topic}")
+            return False
+        if topic not in self._muted and not self._rates[topic].admits(now_s):
+            client.unsubscribe(topic)
+            self._muted.add(topic)
+            self._complaints.add("flood", f"{topic} is flooded: not listening to it for a second")
+        return True
