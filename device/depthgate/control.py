@@ -5,24 +5,23 @@ Each connection carries one request. Nothing is queued for a kiosk that is down,
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from depthgate.capture.address import short_name
 from depthgate.errors import DepthgateError, Refusal
 from depthgate.frame import Camera, Frame
 from depthgate.reasons import Hint, Reason
+from depthgate.sockets import short_name
 
 SOCKET_NAME = "control.sock"
 MAX_REQUEST_BYTES = 4096
 MAX_REPLY_BYTES = 4_000_000
 MAX_HOLD_S = 60
 REPLY_TIMEOUT_S = 5.0
-_MAX_SOCKET_PATH_BYTES = 100
 
 Text = Annotated[str, Field(min_length=1, max_length=128)]
 
@@ -114,12 +113,6 @@ class Swipe(Message):
 News = Status | Scene | Outcome | Swipe
 
 
-def socket_address(state: Path) -> AbstractContextManager[str]:
-    """`short_name` needs Linux, and the demo should not, so it is used only where it must be."""
-    path = state / SOCKET_NAME
-    return nullcontext(str(path)) if len(bytes(path)) <= _MAX_SOCKET_PATH_BYTES else short_name(path)
-
-
 class KioskDown(DepthgateError):
     """`depthgate run` does not answer."""
 
@@ -155,7 +148,7 @@ class ControlClient:
     @asynccontextmanager
     async def _connection(self, request: Request) -> AsyncIterator[asyncio.StreamReader]:
         try:
-            with socket_address(self._state) as address:
+            with short_name(self._state / SOCKET_NAME) as address:
                 reader, writer = await asyncio.open_unix_connection(address, limit=MAX_REPLY_BYTES)
             try:
                 writer.write(request.model_dump_json().encode() + b"\n")

@@ -13,13 +13,13 @@ import numpy as np
 import psutil
 import pytest
 
-from depthgate.capture.address import short_name
 from depthgate.capture.client import Client
 from depthgate.capture.feed import Feed
 from depthgate.capture.recordings import open_recording
 from depthgate.capture.server import MAX_READERS
 from depthgate.capture.settings import CaptureSettings
 from depthgate.capture.wire import ASK, Mode
+from depthgate.sockets import short_name
 from tests.capture.pictures import picture, recording
 from tests.capture.rig import Rig, wait_until
 

@@ -4,8 +4,8 @@ import socket
 import time
 from pathlib import Path
 
-from depthgate.capture.address import short_name
 from depthgate.capture.wire import ASK, Update, Wire, unavailable
+from depthgate.sockets import short_name
 
 ANSWER_S = 0.6  # the daemon answers within 0.2 s, with or without a frame
 RETRY_S = 0.2

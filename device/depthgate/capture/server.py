@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from depthgate.capture.address import short_name
 from depthgate.capture.hub import Hub
 from depthgate.capture.wire import ASK, Wire
 from depthgate.errors import DepthgateError
 from depthgate.people.files import adopt, make_folder
+from depthgate.sockets import short_name
 
 MAX_READERS = 16
 

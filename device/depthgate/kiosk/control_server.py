@@ -16,6 +16,7 @@ from depthgate.frame import Frame
 from depthgate.kiosk.inbox import Inbox
 from depthgate.people.files import adopt
 from depthgate.settings import first_problem
+from depthgate.sockets import short_name
 
 MAX_CONNECTIONS = 64
 MAX_UNREAD_NEWS = 256
@@ -36,7 +37,7 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
         self.slots = threading.Semaphore(MAX_CONNECTIONS)
         self._path = state / control.SOCKET_NAME
         self._path.unlink(missing_ok=True)
-        with control.socket_address(state) as address:
+        with short_name(self._path) as address:
             super().__init__(address, _Handler, bind_and_activate=False)
             self.server_bind()
         self._path.chmod(0o600)  # before it listens: whoever can connect can unlock the door
