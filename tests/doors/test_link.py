@@ -9,7 +9,7 @@ import jwt
 import psutil
 import pytest
 
-from depthgate.doors import connection, link
+from depthgate.doors import connection, link, reference
 from depthgate.doors.embedded import EmbeddedBroker
 from depthgate.doors.events import Claimed, DoorReport
 from depthgate.doors.gateway import Gateway
@@ -55,6 +55,13 @@ def test_the_kiosk_starts_before_its_broker(tmp_path, state):
         assert "refused" in wait_until(lambda: gateway.problems)[0]
         with broker, Listener(broker.settings) as listener:
             assert listener.wait_for(LIVE.status, state="ready")["problems"] == []
+
+
+def test_the_first_grant_after_connecting_already_has_a_nonce(broker, state, monkeypatch):
+    monkeypatch.setattr(reference, "NONCE_EVERY_S", 60)
+    with live_door(broker.settings, state) as door, live_gateway(broker.settings, state) as gateway:
+        assert gateway.open_door("r1", "ada", recorded=False)
+        wait_until(lambda: door.pulses)
 
 
 def test_grant_made_during_broker_outage_is_never_delivered(broker, state):

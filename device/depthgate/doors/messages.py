@@ -94,7 +94,7 @@ class Alert(Message):
 
 
 class Nonce(Message):
-    """A value that the door accepts in a grant for the next few seconds."""
+    """A value that the door accepts in a grant for the next few seconds. Retained."""
 
     nonce: Id
     keys: Annotated[tuple[Id, ...], Field(max_length=16)] = ()

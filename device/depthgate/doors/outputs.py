@@ -84,13 +84,13 @@ class Outputs:
         except ValidationError as error:
             self._complaints.add("malformed", f"ignored a door's message: {first_problem(error)}")
 
-    def _on_nonce(self, payload: bytes, retained: bool) -> None:
-        if not retained:
-            self._nonce = Nonce.model_validate_json(payload)
+    def _on_nonce(self, payload: bytes, _retained: bool) -> None:
+        # A retained one serves until the next arrives. It is for the door to judge its age.
+        self._nonce = Nonce.model_validate_json(payload) if payload else None
 
     def _on_door_state(self, payload: bytes, retained: bool) -> None:
         if not payload:  # the retained state was cleared: that door has been taken away
-            self._door_state = self._nonce = None
+            self._door_state = None
             return
         said = DoorState.model_validate_json(payload)
         self._door_state = said.state

@@ -88,7 +88,7 @@ class ReferenceDoor:
     def _send_nonce(self) -> None:
         with self._lock:
             nonce = self._verifier.new_nonce(time.monotonic())
-            self._link.publish(self._topics.door_nonce, nonce.model_dump_json())
+            self._link.publish(self._topics.door_nonce, nonce.model_dump_json(), retain=True)
 
     def _say(self, state: DoorState) -> None:
         self._link.publish(self._topics.door_state, state.model_dump_json(), retain=True)
