@@ -1,7 +1,9 @@
 """`depthgate replay`."""
 
+import logging
 import sys
 import time
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import click
@@ -16,6 +18,8 @@ from depthgate.replay.player import Played, play
 from depthgate.replay.rig import Rig
 from depthgate.replay.scenario import Scenario
 from depthgate.settings import read_toml
+
+MAX_COMPLAINTS = 100
 
 
 @click.command()
@@ -48,6 +52,10 @@ def command(paths: tuple[Path, ...], junit: Path | None, example: Path | None) -
 def _run(path: Path, scenario: Scenario, reader: FaceReader) -> list[Played]:
     click.echo(path)
     steps = []
+    # What the kiosk and the door complain of is shown only where it may explain a failure.
+    complaints, logger = BufferingHandler(MAX_COMPLAINTS), logging.getLogger("depthgate")
+    complaints.setLevel(logging.WARNING)
+    logger.addHandler(complaints)
     try:
         with Rig(
             scenario, time if scenario.controller else VirtualClock(scenario.start.timestamp()), reader
@@ -59,6 +67,11 @@ def _run(path: Path, scenario: Scenario, reader: FaceReader) -> list[Played]:
                 else:
                     click.secho(f"  FAIL  {step.name}", fg="red")
                     click.echo(f"        expected  {step.expected}\n        got       {step.got}")
+                    for complaint in complaints.buffer:
+                        click.echo(f"        logged    {complaint.getMessage()}")
+                complaints.flush()
     except DepthgateError as error:
         raise DepthgateError(f"{path}: {error}") from error
+    finally:
+        logger.removeHandler(complaints)
     return steps

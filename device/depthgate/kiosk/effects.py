@@ -46,8 +46,10 @@ class Effects:
             case Grant(claim, person_id):
                 if refusal := self._check_again(effect, roster):
                     self._deny(Deny(claim, refusal, person_id))
+                # First, because a kiosk that cannot count failures would allow guessing without end.
+                elif not self._write(self.store.activity.set_lockout, person_id, Lockout()):
+                    self._deny(Deny(claim, Reason.STORE_UNAVAILABLE, person_id))
                 elif self.open_door(effect) is None:
-                    self._write(self.store.activity.set_lockout, person_id, Lockout())
                     self._write(self.store.activity.note_use, person_id, self.store.tables.clock())
 
     def open_door(self, grant: Grant) -> Reason | None:
@@ -90,7 +92,7 @@ class Effects:
             if person is None or person.id != grant.person_id or roster is None:
                 return Reason.UNKNOWN_PERSON
             if grant.reason is Reason.MATCH:
-                serial = self.store.tables.db.value("SELECT serial FROM faces WHERE person = ?", [person.id])
+                serial = self.store.faces.serial(person.id)
                 if serial is None or serial > grant.newest_face:
                     return Reason.UNKNOWN_PERSON
             roster = replace(roster, groups=self.store.groups.all())

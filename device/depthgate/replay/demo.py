@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+import socket
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from depthgate.kiosk.control_server import ControlServer
 from depthgate.kiosk.metrics import Metrics
 from depthgate.kiosk.reporter import Reporter
 from depthgate.replay.examples import RECORDINGS
-from depthgate.replay.player import Played, play_step, show, stand_by
+from depthgate.replay.player import IDLE_FRAME_S, Played, play_step, show, stand_by
 from depthgate.replay.rig import Rig
 from depthgate.replay.scenario import Enrollee, Scenario, Step
 from depthgate.web.operators import Operators
@@ -28,7 +29,7 @@ VISITS = (
     ("Then holds up a photograph of Ada", "ada", "scenes/photo", "stays shut"),
     ("Ben shows his badge and his face", "ben", "people/ben/visit-1", "opens"),
 )
-LINGER_S = 1.5  # before and after each claim, so that there is something to see
+LINGER_S = 2.0  # three of these lie between claims, which outlasts the kiosk's pause after failures
 LOGIN = "demo"
 
 
@@ -82,9 +83,17 @@ def pages_of(rig: Rig) -> Iterator[Pages]:
 
         rig.after_turn = report
         try:
+            while not _listening(console_port):
+                stand_by(rig, IDLE_FRAME_S)
             yield Pages(f"http://127.0.0.1:{screen_port}/", f"http://127.0.0.1:{console_port}/", password)
         finally:
             web.terminate()
+            web.wait()  # after a Ctrl-C, leaving the block would not
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as knock:
+        return knock.connect_ex(("127.0.0.1", port)) == 0
 
 
 def endless_visits(rig: Rig) -> Iterator[Played]:

@@ -21,6 +21,7 @@ from depthgate.replay.throwaway import ACTOR
 FRAME_S = 1 / 30
 IDLE_FRAME_S = 0.25
 STALE_BY_S = 1.0
+APPROACH_S = 1.0  # long enough for the slow presence check to notice somebody who makes no claim
 NOBODY = Frame(np.zeros((120, 160), np.uint16), Camera(160, 120, 120.0, 120.0, 80.0, 60.0, 1.0))
 
 
@@ -70,7 +71,8 @@ def play_step(rig: Rig, step: Step, request_id: str) -> Played:
     _break_something(rig, step)
     if step.pin:
         rig.kiosk.inbox.ask(control.TypePin(text=step.pin))
-    show(rig, step.recording, age_s=STALE_BY_S if step.fault == "stale_frames" else 0)
+    age_s = STALE_BY_S if step.fault == "stale_frames" else 0
+    show(rig, step.recording, age_s, at_least_s=APPROACH_S if step.recording and step.claim is None else 0)
     if step.fault == "broker_down":
         rig.mend_broker()
     if rig.scenario.controller:

@@ -26,6 +26,7 @@ from depthgate.replay.scenario import Controller, Scenario
 from depthgate.replay.throwaway import throwaway_store
 
 PATIENCE_S = 10.0  # of real time: a slow machine must not change a result
+CONTROLLER_START_S = 10.0
 PLAYING = SensorState(Mode.REPLAY, "playing a scenario")
 UNPLUGGED = SensorState(Mode.UNAVAILABLE, "the scenario has unplugged the sensor")
 
@@ -119,6 +120,6 @@ class Rig:
 
     def _await_controller(self) -> None:
         """One that hands out nonces may still be starting. One that does not gives no sign."""
-        deadline_s = time.monotonic() + PATIENCE_S
+        deadline_s = time.monotonic() + CONTROLLER_START_S
         while self.scenario.controller and not self.observer.heard_nonce and time.monotonic() < deadline_s:
             time.sleep(0.05)

@@ -1,5 +1,6 @@
 """A scenario file: who is enrolled, what happens at the door, and what should come of it."""
 
+import re
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -23,7 +24,7 @@ def _exists(path: Path) -> Path:
 
 
 def _one_line(text: str) -> str:
-    if not text.isprintable():
+    if re.search("[\0-\x1f\x7f-\x9f\ufffe\uffff]", text):  # not for a terminal, nor allowed in XML
         raise ValueError("use one line of printable text")
     return text
 
@@ -102,7 +103,7 @@ class Controller(Section):
 
 
 class Scenario(Section):
-    kiosk_id: str = "replay"
+    kiosk_id: Annotated[str, AfterValidator(lambda name: DoorsConfig(kiosk_id=name).kiosk_id)] = "replay"
     start: Time = datetime(2027, 3, 1, 9, tzinfo=UTC)  # a Monday
     security: Literal["standard", "high"] = "standard"
     policy: PolicySettings = Field(default_factory=PolicySettings)
@@ -114,7 +115,6 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _can_be_played(self) -> Self:
-        DoorsConfig(kiosk_id=self.kiosk_id)
         if sum(step.repeat for step in self.steps) > MAX_STEPS:
             raise ValueError(f"a scenario has at most {MAX_STEPS} steps, counting repeats")
         if len({person.id.lower() for person in self.people}) < len(self.people):
