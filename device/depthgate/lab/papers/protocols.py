@@ -1,0 +1,127 @@
+"""The four benchmark databases: what their file names mean, and the papers' galleries and probes."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from depthgate.errors import DepthgateError
+
+
+@dataclass(frozen=True, order=True)
+class Entry:
+    person: str
+    number: int  # the order in which a person's scans were taken
+    kind: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Verification:
+    gallery: list[Entry]
+    training: list[Entry]  # another scan of each person in the gallery, in the same order
+    probes: list[Entry]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    gallery: list[Entry]
+    probes: dict[str, list[Entry]]  # by the heading of the papers' column
+    verification: Verification | None = None
+
+
+def _kinds(entries: list[Entry], pattern: str) -> list[Entry]:
+    return [entry for entry in entries if re.fullmatch(pattern, entry.kind)]
+
+
+def _first_and_rest(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    first = {entry.person: entry for entry in reversed(entries)}
+    return sorted(first.values()), [entry for entry in entries if entry is not first[entry.person]]
+
+
+def _among(entries: list[Entry], others: list[Entry]) -> list[Entry]:
+    people = {entry.person for entry in others}
+    return [entry for entry in entries if entry.person in people]
+
+
+def _verification(gallery: list[Entry], training: list[Entry], probes: list[Entry]) -> Verification | None:
+    gallery = _among(gallery, training)
+    probes = _among(probes, gallery)
+    return Verification(gallery, _among(training, gallery), probes) if len(gallery) > 1 and probes else None
+
+
+def _gavabdb(entries: list[Entry]) -> Protocol:
+    columns = {
+        "frontal": "frontal2",
+        "looking up": "arriba",
+        "looking down": "abajo",
+        "left profile": "izquierda",
+        "right profile": "derecha",
+    }
+    gallery = _kinds(entries, "frontal1")
+    probes = {heading: _kinds(entries, kind) for heading, kind in columns.items()}
+    return Protocol(gallery, probes, _verification(gallery, probes["looking down"], probes["frontal"]))
+
+
+def _bosphorus(entries: list[Entry]) -> Protocol:
+    gallery, neutral = _first_and_rest(_kinds(entries, "n_n"))
+    columns = {"yaw under 90": r"yr_[lr][1-8]\d", "yaw 90": "yr_[lr]90", "all poses": "(yr|pr|cr)_.*"}
+    turned = {heading: _kinds(entries, kinds) for heading, kinds in columns.items()}
+    return Protocol(gallery, {"frontal": neutral, **turned})
+
+
+def _umbdb(entries: list[Entry]) -> Protocol:
+    gallery, probes = _first_and_rest(_kinds(entries, "ne_f"))
+    return Protocol(gallery, {"frontal": probes})
+
+
+def _frgc(entries: list[Entry]) -> Protocol:
+    gallery, probes = _first_and_rest(entries)
+    second, rest = _first_and_rest(probes)
+    return Protocol(gallery, {"frontal": probes}, _verification(second, gallery, rest))
+
+
+@dataclass(frozen=True)
+class Database:
+    example: str
+    name_pattern: str  # of a lower-case file name
+    split: Callable[[list[Entry]], Protocol]
+
+
+DATABASES = {
+    "gavabdb": Database("cara1_frontal1.wrl", r"cara(?P<person>\d+)_(?P<kind>[a-z]+[12]?)\.wrl", _gavabdb),
+    "bosphorus": Database(
+        "bs000_N_N_0.bnt", r"bs(?P<person>\d+)_(?P<kind>\w+)_(?P<number>\d+)\.bnt", _bosphorus
+    ),
+    "umbdb": Database(
+        "000001_0190_F_NE_F.abs",
+        r"(?P<number>\d+)_(?P<person>\d+)_[fm]_(?P<kind>\w+)\.abs(\.gz)?",
+        _umbdb,
+    ),
+    "frgc": Database("04201d436.abs", r"(?P<person>\d+)d(?P<number>\d+)\.abs(\.gz)?", _frgc),
+}
+
+
+def scan_name(file_name: str) -> str:
+    return file_name.strip().lower().partition(".")[0]
+
+
+def read_protocol(name: str, folder: Path, only: Collection[str] | None = None) -> Protocol:
+    """Searches all subfolders. `only` holds the `scan_name` of each scan that may be used."""
+    database = DATABASES[name]
+    found: dict[str, Entry] = {}  # by name, so that a scan beside its gzipped copy cannot be its own probe
+    for path in sorted(folder.rglob("*")):
+        match = re.fullmatch(database.name_pattern, path.name.lower())
+        if match and (only is None or scan_name(path.name) in only):
+            parts = {"number": "0", "kind": "", **match.groupdict()}
+            entry = Entry(parts["person"], int(parts["number"]), parts["kind"], path)
+            found.setdefault(scan_name(path.name), entry)
+    if not found:
+        listed = "" if only is None else "listed "
+        raise DepthgateError(f"{folder} holds no {listed}scans named like {database.example}")
+    protocol = database.split(sorted(found.values()))
+    probes = {heading: _among(entries, protocol.gallery) for heading, entries in protocol.probes.items()}
+    probes = {heading: entries for heading, entries in probes.items() if entries}
+    if len(protocol.gallery) < 2 or not probes:
+        raise DepthgateError(f"{folder} needs gallery scans of two people, and a probe of one of them")
+    return Protocol(protocol.gallery, probes, protocol.verification)
