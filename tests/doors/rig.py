@@ -68,7 +68,7 @@ def live_door(mqtt, state, **options):
     relay = SimulatedRelay()
     trusted = [key.public for key in Keyring(state).signing_keys()]
     with ReferenceDoor(mqtt, LIVE, trusted, relay, **options) as door:
-        door.pulses = relay.pulses
+        door.relay, door.pulses = relay, relay.pulses
         assert door.settle(PATIENCE_S)
         yield door
 
