@@ -33,7 +33,7 @@ def test_every_operator_action_is_logged_with_who_did_it(store, depthgate, monke
         assert depthgate(*words.split()).exit_code == 0
     events = [event for event in reversed(store.audit.events()) if event.actor == "cli:olga"]
     assert " ".join(event.kind for event in events) == (
-        "group_set person_changed lockout_cleared people_exported person_disclosed face_removed "
+        "group_set person_changed lockout_cleared people_exported disclosed face_removed "
         "person_removed group_removed key_rotated clock_accepted"
     )
     assert events[1].detail == {"groups": ["staff"], "suspended": True, "name": "changed"}

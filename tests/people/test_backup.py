@@ -22,6 +22,17 @@ pytestmark = pytest.mark.usefixtures("cheap_passphrases")
 shares_fixtures = settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
+def opened(backup):
+    return [json.loads(part) for part in Archive(io.BytesIO(backup.read_bytes()), PASSPHRASE).parts()]
+
+
+def sealed_again(parts):
+    file = io.BytesIO()
+    write_parts(file, PASSPHRASE, [json.dumps(part).encode() for part in parts])
+    file.seek(0)
+    return Archive(file, PASSPHRASE)
+
+
 @pytest.fixture
 def saved(store, state, tmp_path, depthgate):
     """A backup of a door with two people."""
@@ -140,6 +151,16 @@ def test_a_damaged_face_is_left_out_of_a_backup_and_mended_by_an_earlier_one(
     assert store.faces.get("ada").surfaces == face_of("ada")
 
 
+@pytest.mark.parametrize("edit", ["time = 1e300", "detail = CAST(x'ff' AS TEXT)", "kind = 'granted'"])
+def test_a_damaged_log_stops_no_backup_and_a_restore_does_not_hide_it(state, saved, desk, depthgate, edit):
+    tamper(state / "audit.db", f"UPDATE events SET {edit} WHERE id = 2")
+    assert depthgate("audit", "list").exit_code in (0, 2)
+    assert depthgate("backup", saved).exit_code == 0
+    assert "was not whole" in depthgate("restore", saved, "--state", desk.state).stderr
+    assert ids(desk, enrolled=True) == ["ada", "ben"]
+    assert desk.audit.events(kind="backup_restored")[0].detail["log_was_whole"] is False
+
+
 def test_a_merge_carries_people_but_no_keys_logins_or_events(store, saved, desk, carry):
     key = (desk.state / "store.key").read_bytes()
     desk.groups.set(Group("Staff"), actor="test")
@@ -224,6 +245,27 @@ def test_any_changed_lost_or_added_byte_is_refused(saved, data):
             read_site(Archive(io.BytesIO(spoilt), PASSPHRASE))
 
 
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda parts: parts.clear(), "empty"),
+        (lambda parts: parts.reverse(), "out of order"),
+        (lambda parts: parts[1]["face"]["templates"].update(first="AAAAAA=="), "wrong size"),
+    ],
+)
+def test_a_malformed_backup_is_refused_before_anything_changes(saved, spoil, cause):
+    parts = opened(saved)
+    spoil(parts)
+    with pytest.raises(DepthgateError, match=cause):
+        read_site(sealed_again(parts))
+
+
+def test_a_small_file_that_claims_a_huge_part_is_refused_unread(saved):
+    huge = saved.read_bytes()[:35] + b"\xff" * 4
+    with pytest.raises(DepthgateError, match="damaged"):
+        read_site(Archive(io.BytesIO(huge), PASSPHRASE))
+
+
 ODD_VALUES = [
     None,
     -1,
@@ -247,18 +289,15 @@ ODD_VALUES = [
 @shares_fixtures
 @given(st.data())
 def test_any_content_under_the_right_passphrase_is_taken_or_refused_and_never_crashes(saved, desk, data):
-    parts = [json.loads(part) for part in Archive(io.BytesIO(saved.read_bytes()), PASSPHRASE).parts()]
+    parts = opened(saved)
     holder, key = parts, data.draw(st.integers(0, len(parts) - 1))
     while isinstance(holder[key], dict | list) and holder[key] and data.draw(st.integers(0, 5)):
         holder = holder[key]
         key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
     holder[key] = data.draw(st.sampled_from([*ODD_VALUES, json.loads(json.dumps(parts[1]))]))
-    file = io.BytesIO()
-    write_parts(file, PASSPHRASE, [json.dumps(part).encode() for part in parts])
-    file.seek(0)
+    archive = sealed_again(parts)
 
     with suppress(DepthgateError):
-        archive = Archive(file, PASSPHRASE)
         restore.restore(desk, archive, read_site(archive), actor="test", replace=True)
 
     assert set(LiveGallery(desk, Model()).current().people) == set(ids(desk, enrolled=True))

@@ -53,9 +53,9 @@ def test_files_as_they_are_really_saved_give_the_same_people(store, load, data):
 
 
 def test_options_settle_what_a_file_cannot_show(store, load):
-    data = "Pers.-Nr.;Name;Gültig bis\n1;Zoë;01/02/2031\n".encode("cp1252")
+    data = "Pers.-Nr.;Name;Gültig bis;Status\n1;Zoë;01/02/2031;Beamtin\n".encode("cp1252")
     flags = ["--column", "id=Pers.-Nr.", "--column", "valid_until=Gültig bis", "--encoding", "cp1252"]
-    assert load(data, *flags, "--dates", "dmy").exit_code == 0
+    assert load(data, *flags, "--dates", "dmy", "--column", "active=").exit_code == 0
     assert store.people.page() == [Record("1", "Zoë", valid_until=date(2031, 2, 1))]
 
 

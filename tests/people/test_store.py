@@ -119,7 +119,7 @@ def test_a_face_or_pin_moved_to_another_person_does_not_open(store, state):
 
 def test_removal_leaves_no_piece_of_a_face_in_the_file_or_its_journal(store, state):
     """Removing small rows in random order makes SQLite move them about, which leaves copies behind."""
-    rng = random.Random(1)
+    rng = random.Random(5)  # without the padding in the tables, this order leaves a piece behind
     people = [f"p{number}" for number in range(300)]
     with store.tables.db.writing():
         for person in people:

@@ -56,7 +56,7 @@ def show(person: str, everything: bool, as_json: bool, state: Path) -> None:
     with Store.open(state, create=False) as store:
         if everything:
             print_json(everything_about(store, person))
-            store.audit.record("person_disclosed", tidy(person), actor=actor())
+            store.audit.record("disclosed", tidy(person), actor=actor())
             return
         record = store.people.require(person)
         last_use = store.activity.last_use(record.id)

@@ -47,7 +47,7 @@ def import_sheet(
     It needs an id column, and reads name, badges, groups, valid from, valid until and suspended.
     """
     columns = {field: heading for field, _, heading in (text.partition("=") for text in column)}
-    if not (columns.keys() <= HEADINGS.keys() and all(columns.values())):
+    if not columns.keys() <= HEADINGS.keys() or not all("=" in text for text in column):
         raise DepthgateError(f"--column takes FIELD=HEADING, where FIELD is one of {', '.join(HEADINGS)}")
     with click.open_file(file, "rb") as source, Store.open(state) as store:
         try:

@@ -46,6 +46,8 @@ def command(
                 outcome = restore.merge(store, archive, site, actor=actor())
             else:
                 outcome = restore.restore(store, archive, site, actor=actor(), replace=replace)
+    if not (merge or site.log_was_whole):
+        click.echo("The audit log was not whole when this backup was made.", err=True)
     counts = {kind: len(people) for kind, people in outcome.done.items()}
     made_at = timestamp(site.made_at)
     if as_json:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -202,8 +203,9 @@ class AuditLog:
 
 def _event(number: int, at: float, kind: str, person: str, reason: str, actor: str, detail: str) -> Event:
     try:
+        datetime.fromtimestamp(at)  # refuses a time that no page could show
         return Event(number, float(at), kind, person, reason, actor, dict(json.loads(detail)))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError, OSError) as error:
         raise DepthgateError(f"audit entry {number} is damaged: run `depthgate audit verify`") from error
 
 

@@ -5,6 +5,8 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from depthgate.doors.keyring import Keyring
 from depthgate.errors import DepthgateError
 from depthgate.people import pins
@@ -32,7 +34,11 @@ def write_backup(store: Store, path: Path, passphrase: str, *, actor: str) -> No
 
 
 def _parts(store: Store) -> Generator[Part, None, None]:
-    problems = store.audit.verify().problems
+    """A damaged log must not cost the people their backup, so its faults are only warnings."""
+    try:
+        problems = store.audit.verify().problems
+    except DepthgateError as error:
+        problems = [str(error)]
     if problems:
         log.warning("the audit log is not whole: %s", problems[0])
     with store.tables.db.reading() as sql:
@@ -42,10 +48,15 @@ def _parts(store: Store) -> Generator[Part, None, None]:
             yield RemovalsPart(rows=rows)
         for record in store.people.page():
             yield _person(store, record)
-    with store.audit.db.reading() as sql:
-        events = sql.execute("SELECT id, time, kind, person, reason, actor, detail FROM events ORDER BY id")
-        while rows := events.fetchmany(BATCH):
-            yield EventsPart(rows=rows)
+    try:
+        with store.audit.db.reading() as sql:
+            events = sql.execute(
+                "SELECT id, time, kind, person, reason, actor, detail FROM events ORDER BY id"
+            )
+            while rows := events.fetchmany(BATCH):
+                yield EventsPart(rows=rows)
+    except (DepthgateError, ValidationError):
+        log.warning("the backup's events stop short of a damaged entry")
 
 
 def _site(store: Store, log_was_whole: bool) -> SitePart:

@@ -95,8 +95,8 @@ class Directory:
                 sql.execute("DELETE FROM people WHERE id = ?", [record.id])
                 entries.append(tables.audit.entry("person_removed", record.id, actor=actor, stamp=stamp))
             tables.audit.append_many(entries)
+            tables.activity.forget(gone)
         tables.db.empty_journal()
-        tables.activity.forget(gone)
 
     # The steps of a change. An import and a restore take them for many people in one transaction.
 

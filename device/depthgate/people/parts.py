@@ -70,6 +70,7 @@ _ORDER = (SitePart, RemovalsPart, PersonPart, EventsPart)
 
 def read_parts(archive: Archive) -> Iterator[Part]:
     stage = -1
+    template_bytes: dict[str, int] = {}
     for data in archive.parts():
         try:
             part = _PART.validate_json(data)
@@ -79,6 +80,10 @@ def read_parts(archive: Archive) -> Iterator[Part]:
         if rank < stage or (rank == 0) != (stage == -1):
             raise DepthgateError("the backup is malformed: its parts are out of order")
         stage = rank
+        if isinstance(part, PersonPart) and part.face:
+            for model_id, template in part.face.templates.items():
+                if len(template) % 4 or len(template) != template_bytes.setdefault(model_id, len(template)):
+                    raise DepthgateError("the backup is malformed: a template has the wrong size")
         yield part
 
 

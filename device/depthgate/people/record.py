@@ -65,7 +65,7 @@ def checked_consent(text: str) -> str:
 
 def id_key(person_id: str) -> bytes:
     """Ids are the same in any case of A to Z, as in SQLite's NOCASE."""
-    return person_id.encode().lower()
+    return person_id.encode(errors="surrogatepass").lower()
 
 
 def badge_number(written: str) -> str:

@@ -7,6 +7,7 @@ from depthgate.decision.access import Group
 from depthgate.decision.schedule import Schedule
 from depthgate.doors.keyring import Keyring
 from depthgate.errors import Refusal
+from depthgate.people import removals
 from depthgate.people.archive import Archive
 from depthgate.people.audit import let_others_write
 from depthgate.people.disclosure import timestamp
@@ -16,6 +17,8 @@ from depthgate.people.parts import EventsPart, SitePart, read_parts
 from depthgate.people.record import id_key
 from depthgate.people.store import Store
 from depthgate.web.operators import Operators
+
+_REMOVED: dict[str, removals.What] = {"person_removed": "person", "face_removed": "face"}
 
 
 def merge(store: Store, archive: Archive, site: SitePart, *, actor: str) -> Outcome:
@@ -27,7 +30,7 @@ def merge(store: Store, archive: Archive, site: SitePart, *, actor: str) -> Outc
                 store.groups.write(Group(name, Schedule.parse(schedule)))
         outcome = bring_in(store, read_parts(archive), roll_back=False)
         _log(store, outcome, "backup_merged", site, actor)
-    _tidy_up(store, outcome)
+    store.tables.db.empty_journal()
     return outcome
 
 
@@ -56,24 +59,22 @@ def restore(store: Store, archive: Archive, site: SitePart, *, actor: str, repla
                 "REPLACE INTO calibrations VALUES (?, ?)", [model_id, max(tighten, store.tighten(model_id))]
             )
         _log(store, outcome, "backup_restored", site, actor)
-    _tidy_up(store, outcome)
     outcome.new_box = _take_over(store, archive, site)
+    store.tables.db.empty_journal()
     return outcome
 
 
 def _log(store: Store, outcome: Outcome, kind: str, site: SitePart, actor: str) -> None:
-    store.activity.renew(outcome.done.get("face_restored", []))
-    audit = store.audit
-    entries = [
-        audit.entry(done, person, actor=actor) for done, people in outcome.done.items() for person in people
-    ]
-    whole = audit.entry(kind, actor=actor, made_at=timestamp(site.made_at), log_was_whole=site.log_was_whole)
-    audit.append_many([*entries, whole])
-
-
-def _tidy_up(store: Store, outcome: Outcome) -> None:
     store.activity.forget(outcome.done.get("person_removed", []) + outcome.done.get("person_rolled_back", []))
-    store.tables.db.empty_journal()
+    store.activity.renew(outcome.done.get("face_restored", []))
+    entries = []
+    for done, people in outcome.done.items():
+        for person in people:
+            what = _REMOVED.get(done)
+            detail = {"stamp": removals.latest(store.tables.db, person, what)} if what else {}
+            entries.append(store.audit.entry(done, person, None, actor, **detail))
+    backup = {"made_at": timestamp(site.made_at), "log_was_whole": site.log_was_whole}
+    store.audit.append_many([*entries, store.audit.entry(kind, None, None, actor, **backup)])
 
 
 def _take_over(store: Store, archive: Archive, site: SitePart) -> bool:

@@ -74,7 +74,6 @@ CREATE TABLE events (
     detail TEXT NOT NULL,
     mac BLOB NOT NULL
 );
-CREATE INDEX events_by_time ON events (time);
 CREATE INDEX events_by_kind ON events (kind);
 CREATE INDEX events_by_person ON events (person) WHERE person IS NOT NULL;
 CREATE INDEX events_by_reason ON events (reason) WHERE reason IS NOT NULL;

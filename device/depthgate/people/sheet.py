@@ -41,9 +41,9 @@ class Sheet:
 
 
 def read_sheet(data: bytes, encoding: str | None = None, columns: Mapping[str, str] | None = None) -> Sheet:
-    """`columns` gives the heading of any field whose heading is not one of the usual ones."""
+    """`columns` gives the heading of any field whose heading is unusual. An empty one ignores it."""
     text = _decoded(data, encoding)
-    named = {_bare(heading): field for field, heading in (columns or {}).items()}
+    named = {field: _bare(heading) for field, heading in (columns or {}).items()}
     headers = [header for delimiter in ",;\t|" for header in _headers(text, delimiter, named)]
     if not headers:
         raise DepthgateError("found no column headed 'id' or the like: name it with --column id=HEADING")
@@ -76,7 +76,7 @@ class _Header:
                     f"both {alike[0]!r} and {alike[1]!r} look like the {field}: "
                     f"choose with --column {field}=HEADING"
                 )
-            if not alike and field in named.values():
+            if not alike and named.get(field):
                 raise DepthgateError(f"no column has the heading given for the {field}")
 
     def read(self, line: int, cells: list[str]) -> dict[str, str] | None:
@@ -137,8 +137,9 @@ def _headers(text: str, delimiter: str, named: Mapping[str, str]) -> Iterator[_H
 
 
 def _field(heading: str, named: Mapping[str, str]) -> str | None:
-    usual = (field for field, form in HEADINGS.items() if re.fullmatch(form, heading))
-    return named.get(heading) or next((field for field in usual if field not in named.values()), None)
+    given = [field for field, its in named.items() if its and its == heading]
+    usual = [field for field, form in HEADINGS.items() if field not in named and re.fullmatch(form, heading)]
+    return next(iter(given + usual), None)
 
 
 def _bare(heading: str) -> str:
