@@ -70,7 +70,7 @@ def _as_json(sighting: "Sighting") -> dict[str, object]:
     def rounded(values: tuple[float, ...] | None) -> list[float] | None:
         return None if values is None else [round(value, 1) for value in values]
 
-    angles = rounded(sighting.pose) or [None] * 3
+    angles = rounded(sighting.pose) or (None,) * 3
     return {
         "face": sighting.nose_px is not None,
         "nose_px": rounded(sighting.nose_px),

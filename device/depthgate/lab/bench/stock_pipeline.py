@@ -46,7 +46,8 @@ class StockPipeline:
         fit = registration.registration_icp(cloud, self._mean, MATCH_WITHIN_MM, np.eye(4), to_planes)
         if fit.fitness < 0.5:
             raise DepthgateError("the stock pipeline did not align the face, so its time means nothing")
-        return floats(cloud.transform(fit.transformation).points)
+        cloud.transform(fit.transformation)
+        return floats(cloud.points)
 
 
 def _cloud(points_mm: Floats) -> open3d.geometry.PointCloud:
