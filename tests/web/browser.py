@@ -44,3 +44,9 @@ def sign_in(page, web):
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+
+
+def stop_timers(page):
+    """Then the page's idea of fast typing does not depend on this machine's load."""
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)

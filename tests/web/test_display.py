@@ -10,7 +10,7 @@ from depthgate.control import Outcome, Scene, Status
 from depthgate.errors import DepthgateError
 from depthgate.frame import Camera, Frame
 from depthgate.reasons import Hint, Reason
-from depthgate.web.display import RESULT_S, Doorstep
+from depthgate.web.display import READING_S, RESULT_S, Display, Doorstep, Steady
 from depthgate.web.guide import POSES
 from depthgate.web.preview import SIDE_PX, shaded
 from depthgate.web.texts import load_texts
@@ -70,6 +70,14 @@ def test_the_next_person_does_not_see_the_last_ones_result():
 )
 def test_a_kiosk_that_can_let_nobody_in_says_so(source, problems):
     assert after(Status(state="degraded", source=source, problems=problems)).state == "down"
+
+
+def test_a_hint_stays_long_enough_to_read_but_holds_up_no_result():
+    closer, back = Display("look", "come_closer"), Display("look", "step_back")
+    steady = Steady().toward(closer, 10).toward(back, 10.1)
+    assert steady.display == closer
+    assert steady.toward(back, 10.1 + READING_S).display == back
+    assert steady.toward(Display("denied", "denied", until_s=13), 10.2).display.text == "denied"
 
 
 def test_the_keypad_appears_only_where_it_is_of_use():

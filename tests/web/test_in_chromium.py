@@ -1,5 +1,7 @@
 """Both pages in a real browser, with a scripted kiosk."""
 
+import signal
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -7,7 +9,7 @@ from depthgate.control import Swipe, TypeBadge, TypeId, TypePin, Unlock
 from depthgate.decision.access import Group
 from depthgate.frame import Camera, Frame
 from tests.doors.broker import wait_until
-from tests.web.browser import assert_accessible, assert_fits, sign_in
+from tests.web.browser import assert_accessible, assert_fits, sign_in, stop_timers
 from tests.web.rig import ScriptedKiosk
 
 # Notes each tone that the page plays.
@@ -24,9 +26,8 @@ def says(page, text):
 
 
 def open_screen(page, web, timers_stopped=False):
-    """With its timers stopped, the page's idea of fast typing does not depend on this machine's load."""
     if timers_stopped:
-        page.clock.pause_at(0)
+        stop_timers(page)
     page.goto(web.screen)
     expect(page.locator("body")).to_have_attribute("data-state", "idle")
 
@@ -67,6 +68,23 @@ def test_the_screen_is_out_of_service_while_its_own_server_is_gone(page, web, ki
         web.start()
         olga.sign_in()
     says(page, "Show your badge")
+
+
+def test_the_screen_is_out_of_service_while_its_server_hangs_and_saves_up_no_swipe(page, web, kiosk):
+    def gave_up():
+        page.clock.run_for(6000)
+        return page.get_by_role("heading").inner_text() == "Out of service"
+
+    open_screen(page, web, timers_stopped=True)
+    web.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(gave_up)
+        page.keyboard.type("1111\n")
+    finally:
+        web.process.send_signal(signal.SIGCONT)
+    says(page, "Show your badge")
+    page.keyboard.type("2222\n")
+    assert wait_until(lambda: kiosk.asked) == [TypeBadge(text="2222")]
 
 
 def test_a_reader_types_a_badge_with_or_without_enter_and_a_finger_cannot(page, web, kiosk):

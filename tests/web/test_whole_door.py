@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from depthgate.web import remote
 from tests.capture.rig import Rig
 from tests.doors.broker import PATIENCE_S, Listener, Mosquitto, wait_until
-from tests.web.browser import sign_in
+from tests.web.browser import sign_in, stop_timers
 from tests.web.rig import Daemon, Operator, Web, listens, open_socket
 
 
@@ -51,7 +51,7 @@ def test_a_person_is_enrolled_in_the_console_and_then_let_in_at_the_screen(page,
     web, screen = door.web, page.context.new_page()
     web.store.people.set("ada", actor="test", badges=("0001234",))
     door.sensor.show(demo / "people/ada/enroll")
-    screen.clock.pause_at(0)
+    stop_timers(screen)
     screen.goto(web.screen)
     says = expect(screen.get_by_role("heading"))
     says.to_have_text("Show your badge")

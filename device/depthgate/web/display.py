@@ -9,6 +9,7 @@ from depthgate.reasons import Reason
 State = Literal["idle", "look", "pin", "enrol", "wait", "down", "granted", "denied", "fault"]
 
 RESULT_S = 3.0
+READING_S = 0.6
 
 # These few befall an unknown id as they do a known one, or only someone who has proved who they are.
 # Every other reason, and any that is added later, gets the one plain denial.
@@ -20,7 +21,6 @@ _TOLD_APART: dict[Reason, tuple[State, str]] = {
     Reason.SENSOR_UNAVAILABLE: ("fault", "fault"),
     Reason.STORE_UNAVAILABLE: ("fault", "fault"),
     Reason.DOOR_UNREACHABLE: ("fault", "fault"),
-    Reason.DOOR_UNCONFIRMED: ("fault", "fault"),
     Reason.TOO_LATE: ("fault", "fault"),
 }
 
@@ -35,6 +35,20 @@ class Display:
 
     def lasts(self, now_s: float) -> bool:
         return self.until_s is None or now_s < self.until_s
+
+
+@dataclass(frozen=True)
+class Steady:
+    """Hints come with every frame. This keeps each up long enough to read, and delays nothing else."""
+
+    display: Display = Display("down", "out_of_service")
+    since_s: float = 0.0
+
+    def toward(self, wanted: Display, now_s: float) -> "Steady":
+        same_step = (wanted.state, wanted.until_s) == (self.display.state, self.display.until_s)
+        if same_step and (wanted.text == self.display.text or now_s - self.since_s < READING_S):
+            return Steady(replace(wanted, text=self.display.text), self.since_s)
+        return Steady(wanted, now_s)
 
 
 @dataclass(frozen=True)

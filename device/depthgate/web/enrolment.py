@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from functools import cache
 
 from depthgate.decision.enrolment import already_enrolled_as, enrol
 from depthgate.decision.gallery import Gallery
@@ -28,20 +27,20 @@ _POSES_SHARE = 0.85  # of the progress bar
 # Is told what to show. It may raise, to call the enrolment off.
 Report = Callable[[Display, Frame | None], None]
 
-_reader = cache(FaceReader)
-
 
 def enrol_live(site: Site, person_id: str, actor: str, report: Report) -> str | None:
     """Gives anyone else whom the face would pass for. After a Refusal, an earlier enrolment still stands."""
-    consent, reader = checked_consent(site.consent), _reader()
+    consent, reader = checked_consent(site.consent), FaceReader()
     with Store.open(site.state) as store:
         person_id = store.people.require(person_id).id
         judge = Judge.shipped(site.security, store.tighten(reader.model_id))
         with closing(site.open_feed()) as feed:
-            enrolment = enrol(reader, judge, _poses(feed.frames(LONGEST_S, live_only=True), report))
+            enrolment = enrol(reader, judge, _poses(reader, feed.frames(LONGEST_S, live_only=True), report))
             feed.take()  # it waited through the work above; the test gets only frames taken after it
             gallery = Gallery([person_id], enrolment.template[None])
-            verdict = decide(judge, gallery, person_id, _test(feed.frames(TEST_S, live_only=True), report))
+            verdict = decide(
+                judge, gallery, person_id, _test(reader, feed.frames(TEST_S, live_only=True), report)
+            )
         if not verdict.granted:
             raise Refusal(f"the test verification failed ({verdict.reason.replace('_', ' ')}): try again")
         everyone = LiveGallery(store, reader).current()
@@ -60,10 +59,10 @@ def enrol_live(site: Site, person_id: str, actor: str, report: Report) -> str | 
     return twin
 
 
-def _poses(frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
+def _poses(reader: FaceReader, frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
     guide = Guide()
     for frame in frames:
-        sighting = _reader().read(frame)
+        sighting = reader.read(frame)
         guide = guide.see(sighting, frame.captured_s)
         if guide.since_s is not None:  # whoever passed by before the person was in place does not count
             yield sighting
@@ -76,8 +75,8 @@ def _poses(frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
         raise Refusal("no usable face was seen: the person must stand an arm's length from the sensor")
 
 
-def _test(frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
+def _test(reader: FaceReader, frames: Iterable[Frame], report: Report) -> Iterator[Sighting]:
     for frame in frames:
-        sighting = _reader().read(frame)
+        sighting = reader.read(frame)
         report(Display("enrol", sighting.hint or "enrol_test", progress=_POSES_SHARE), frame)
         yield sighting

@@ -16,7 +16,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from depthgate.control import KioskDown, TypeBadge, TypeId, TypePin
 from depthgate.errors import DepthgateError
-from depthgate.web.display import Display, Doorstep
+from depthgate.web.display import Display, Doorstep, Steady
 from depthgate.web.preview import shaded
 from depthgate.web.site import Site
 from depthgate.web.templating import TEMPLATES, static_files
@@ -84,14 +84,16 @@ class _Connection:
 
     async def _show(self) -> None:
         """Repeats itself when nothing changes: silence tells the page that this process is stuck."""
-        texts, sent, sent_s = self._site.texts, None, 0.0
+        texts, steady, sent, sent_s = self._site.texts, Steady(), None, 0.0
         await self._heard.wait()
         while True:
-            display, status = self._display(), self._doorstep.status
+            steady = steady.toward(self._display(), time.monotonic())
+            display, status = steady.display, self._doorstep.status
             message = asdict(display) | {
                 "text": texts[display.text],
                 "detail": texts.get(f"{display.text}_detail", ""),
                 "recorded": status is not None and status.source == "replay",
+                "hands_free": status is not None and status.hands_free,
             }
             if message != sent or time.monotonic() - sent_s >= IDLE_GAP_S:
                 await self._socket.send_json(message)

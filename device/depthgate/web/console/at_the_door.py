@@ -86,9 +86,11 @@ async def _holding(console: Console) -> AsyncIterator[None]:
             await console.site.kiosk.ask(Hold(seconds=MAX_HOLD_S))
         yield
     finally:
-        with suppress(DepthgateError):  # it ends by itself anyway
-            await console.site.kiosk.ask(Hold(seconds=0))
-        console.holding = False
+        try:
+            with suppress(DepthgateError):  # it ends by itself anyway
+                await console.site.kiosk.ask(Hold(seconds=0))
+        finally:
+            console.holding = False
 
 
 async def _run(job: Job, console: Console, session: Session, socket: WebSocket) -> None:

@@ -15,6 +15,7 @@ let silence;
 function show(display) {
   if (JSON.stringify(display) === JSON.stringify(shown)) return;
   document.body.dataset.state = display.state;
+  document.body.classList.toggle("hands-free", Boolean(display.hands_free));
   for (const id of ["text", "detail"]) {
     if (display[id] !== shown[id]) part(id).textContent = display[id];
   }

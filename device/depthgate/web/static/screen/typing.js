@@ -53,13 +53,13 @@ function endBurst() {
 
 addEventListener("keydown", (event) => {
   if (event.repeat || event.key === "Shift") return;
-  clearTimeout(burstEnd);
   if (event.ctrlKey || event.metaKey) return event.preventDefault(); // no browser shortcuts
   if ((event.key === "Enter" || event.key === "Tab") && endBurst()) return event.preventDefault();
   const worksAButton = event.key === "Tab" || (event.target.matches("button") && ["Enter", " "].includes(event.key));
   if (worksAButton && wanted) return;
   event.preventDefault();
   if (event.key.length === 1) burst.push({ key: event.key, timeStamp: event.timeStamp });
+  clearTimeout(burstEnd);
   burstEnd = setTimeout(endBurst, READER_END_MS);
   press(event.key);
 });
