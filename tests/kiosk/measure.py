@@ -45,9 +45,11 @@ def cpu_s(process):
     return sum(process.cpu_times()[:2])
 
 
-def memory_mb(process):
-    """Resident, with its children."""
-    return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / 1e6
+def memory(process):
+    """With its children. RSS counts a shared library in each process; PSS divides it among its users."""
+    sizes = [each.memory_full_info() for each in [process, *process.children(recursive=True)]]
+    rss_mb, pss_mb = np.sum([(size.rss, size.pss) for size in sizes], axis=0) / 1e6
+    return f"{rss_mb:.0f} MB RSS ({pss_mb:.0f} PSS)"
 
 
 def claim_to_grant_ms(kiosk):
@@ -75,7 +77,7 @@ def measure(kiosk, sensor, wall):
     median, p99 = np.percentile([claim_to_grant_ms(kiosk) for _ in range(CLAIMS)], [50, 99])
     each_ms = (cpu_s(run) - before_s) / CLAIMS * 1000
     print(f"claim to grant: median {median:.0f} ms, p99 {p99:.0f} ms; {each_ms:.0f} ms of CPU each")
-    print(f"memory: run {memory_mb(run):.0f} MB, capture {memory_mb(capture):.0f} MB")
+    print(f"memory: run {memory(run)}, capture {memory(capture)}")
 
     sensor.show(wall)
     before_s, started_s = cpu_s(run), time.monotonic()

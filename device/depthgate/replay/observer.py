@@ -38,8 +38,8 @@ class Observer:
     def _on_grant(self, payload: bytes, _retained: bool) -> None:
         self.last_grant = payload
 
-    def _on_nonce(self, _payload: bytes, _retained: bool) -> None:
-        self.heard_nonce = True
+    def _on_nonce(self, _payload: bytes, retained: bool) -> None:
+        self.heard_nonce |= not retained  # a retained one may have outlived its door
 
     def _on_door_state(self, payload: bytes, retained: bool) -> None:
         if retained:
