@@ -145,7 +145,9 @@ def test_an_unlock_names_its_operator_and_a_failed_one_says_so(olga, kiosk):
 
 
 def test_health_names_the_part_that_ails(olga, kiosk):
-    assert "Problem" not in olga.get("/now").text
+    kiosk.status(source="replay")
+    page = olga.get("/now").text
+    assert "Problem" not in page and "opens no real door" in page
     kiosk.status(state="degraded", problems={"broker": "login refused", "clock": "went back"})
     page = olga.get("/now").text
     assert all(text in page for text in ("Out of service", "Login refused", "Went back", "Out of reach"))

@@ -26,24 +26,20 @@ _WELL = {
 @dataclass(frozen=True)
 class Health:
     part: str
-    level: Literal["good", "bad", "unknown"]
+    level: Literal["good", "warn", "bad", "unknown"]
     text: str
 
 
 def health(status: Status | None) -> list[Health]:
     if status is None:
         return [Health(part, "unknown", "Unknown until the kiosk answers.") for part in _WELL]
-    problems = dict(status.problems)
+    parts = {part: Health(part, "good", text) for part, text in _WELL.items()}
     if status.source == "replay":
-        problems.setdefault("sensor", "playing a recording, which opens no real door")
-    if "broker" in problems:
-        problems.setdefault("doors", "out of reach without the broker")
-    return [
-        Health(part, "bad", as_sentence(problems[part]))
-        if part in problems
-        else Health(part, "good", _WELL[part])
-        for part in _WELL | problems
-    ]
+        parts["sensor"] = Health("sensor", "warn", "Playing a recording, which opens no real door.")
+    if "broker" in status.problems:
+        parts["doors"] = Health("doors", "bad", "Out of reach without the broker.")
+    parts |= {part: Health(part, "bad", as_sentence(text)) for part, text in status.problems.items()}
+    return list(parts.values())
 
 
 async def _status(kiosk: ControlClient) -> Status | None:
