@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from depthgate.capture.scans.frames import to_scan
 from depthgate.frame import Floats
 from depthgate.lab.papers.head import PROFILE_FROM_DEG, cut_head
 from depthgate.lab.papers.pcf import PROFILE_NETWORK, profile_input
@@ -32,10 +33,7 @@ def examples(heads: Heads) -> tuple[Floats, np.typing.NDArray[np.int64]]:
             heads, people[index % len(people)], rng, yaw_deg, rng.normal(0, 15), sensor
         )
         if rng.random() < 0.4:  # some databases cut their scans down to the face
-            camera = frame.camera
-            row, column = np.indices(frame.depth.shape)
-            rays = np.dstack([(column - camera.cx) / camera.fx, (row - camera.cy) / camera.fy, row * 0 + 1])
-            points_mm = rays * frame.depth[..., None] * camera.depth_unit_mm
+            points_mm = to_scan(frame).points.reshape(*frame.depth.shape, 3)
             frame.depth[np.linalg.norm(points_mm - truth.origin_mm, axis=2) > rng.uniform(95, 160)] = 0
         if head := cut_head(frame):
             inputs.append(profile_input(head))

@@ -52,6 +52,16 @@ def to_frame(scan: Scan) -> Frame:
     return _frame(_cloud_depth(vertices[seen], height, width), camera)
 
 
+def to_scan(frame: Frame) -> Scan:
+    camera = frame.camera
+    row, column = np.indices(frame.depth.shape).reshape(2, -1)
+    rays = np.column_stack(
+        [(column - camera.cx) / camera.fx, (row - camera.cy) / camera.fy, np.ones(len(row))]
+    )
+    z_mm = np.where(frame.depth, frame.depth * camera.depth_unit_mm, np.nan)
+    return Scan(rays * z_mm.reshape(-1, 1), columns=camera.width)
+
+
 def _frame(depth_mm: Points, camera: Camera) -> Frame:
     return Frame(np.nan_to_num(depth_mm / camera.depth_unit_mm).round().astype(np.uint16), camera)
 

@@ -96,11 +96,12 @@ def _starts(frame: Frame) -> Iterator[Placement]:
 
 def _alike(first: Placement, second: Placement) -> bool:
     apart_mm = np.linalg.norm(first.origin_mm - second.origin_mm)
-    return bool(apart_mm < 15 and turn_between_deg(first, second) < 25)
+    return bool(apart_mm < 15 and turn_between_deg(first.camera_from_face, second.camera_from_face) < 25)
 
 
-def turn_between_deg(first: Placement, second: Placement) -> float:
-    cosine = (np.sum(first.camera_from_face * second.camera_from_face) - 1) / 2
+def turn_between_deg(first: Floats, second: Floats) -> float:
+    """The angle of the turn from one rotation to another."""
+    cosine = (np.sum(first * second) - 1) / 2
     return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
 
 

@@ -12,10 +12,11 @@ from depthgate.face.network import Network
 from depthgate.face.surface import Surface
 from depthgate.face.views import VIEW_SHAPE
 from depthgate.frame import Floats
-from depthgate.lab.papers.parts import reader
-from depthgate.lab.papers.views import AVERAGED, KINDS, LEFT, RIGHT, WHOLE, make_views, one_half
+from depthgate.lab.papers.parts import mean_face, reader
+from depthgate.lab.papers.views import AVERAGED, KINDS, LEFT, RIGHT, WHOLE, completed, make_views, one_half
 
 GREY_RANGE_MM = 100
+MAX_FEATURES = 32_768
 USUAL_SIDE_PX, MAX_SIDE_PX = 224, 1024
 IMAGENET_MEAN, IMAGENET_DEVIATION = floats([0.485, 0.456, 0.406]), floats([0.229, 0.224, 0.225])
 
@@ -65,11 +66,24 @@ def embed(surface: Surface, network: Path | None = None) -> dict[str, Floats]:
         }
         return {kind: _unit(other.each(pictures)) for kind, pictures in inputs.items()}
     run = other.each if other else reader().network
-    inputs = reader().views_of([one_half(surface, LEFT), one_half(surface, RIGHT), surface])
+    inputs = reader().views_of([_doubled(surface, LEFT), _doubled(surface, RIGHT), surface])
     left, right, averaged = (_unit(run(views)) for views in inputs)
     # The door's network takes half faces, so a whole view is its nearer half beside the other's front view.
     whole = np.hstack([left[[3, 2, 1, 0, 0, 0, 0]], right[[0, 0, 0, 0, 1, 2, 3]]])
     return {WHOLE: _unit(whole), LEFT: left, RIGHT: right, AVERAGED: averaged}
+
+
+def check_network(network: Path) -> None:
+    """Fails at once on a network that would otherwise fail on the first scan."""
+    features = embed(Surface(mean_face().radius_mm, floats([0, 0, -1])), network)[AVERAGED]
+    if not np.isfinite(features).all() or not 1 < features.shape[-1] <= MAX_FEATURES:
+        raise DepthgateError(f"{network} must give from 2 to {MAX_FEATURES:,} finite numbers for a picture")
+
+
+def _doubled(surface: Surface, half: str) -> Surface:
+    """One half beside its mirror image, without holes: the door's network knows only faces seen from the front."""
+    radius_mm = one_half(surface, half).radius_mm
+    return completed(Surface(np.fmin(radius_mm, radius_mm[:, ::-1]), floats([0, 0, -1])))
 
 
 def _unit(features: Floats) -> Floats:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from depthgate.errors import DepthgateError
 
+MAX_LIST_BYTES = 10 * 2**20
+
 
 @dataclass(frozen=True, order=True)
 class Entry:
@@ -19,7 +21,7 @@ class Entry:
 @dataclass(frozen=True)
 class Verification:
     gallery: list[Entry]
-    training: list[Entry]  # another scan of each person in the gallery, in the same order
+    training: list[Entry]  # another scan of each person in the gallery, in the same order; or none
     probes: list[Entry]
 
 
@@ -103,11 +105,20 @@ DATABASES = {
 
 
 def scan_name(file_name: str) -> str:
-    return file_name.strip().lower().partition(".")[0]
+    return file_name.lower().partition(".")[0]
+
+
+def read_list(path: Path) -> set[str]:
+    """Every word in a text file, as a scan's name. Folders, quotes, titles and other columns do no harm."""
+    if path.stat().st_size > MAX_LIST_BYTES:
+        raise DepthgateError(f"{path}: a list of scans may have at most {MAX_LIST_BYTES:,} bytes")
+    return {scan_name(word) for word in re.findall(r"[\w.]+", path.read_text("utf-8-sig", "replace"))}
 
 
 def read_protocol(name: str, folder: Path, only: Collection[str] | None = None) -> Protocol:
     """Searches all subfolders. `only` holds the `scan_name` of each scan that may be used."""
+    if not folder.is_dir():
+        raise DepthgateError(f"{folder} is not a folder")
     database = DATABASES[name]
     found: dict[str, Entry] = {}  # by name, so that a scan beside its gzipped copy cannot be its own probe
     for path in sorted(folder.rglob("*")):

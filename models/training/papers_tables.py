@@ -1,0 +1,209 @@
+"""Measures the tables of docs/papers.md, and writes them into that page.
+
+python -m training.papers_tables HEAD_MODEL REAL_FACES [CACHE_FOLDER]
+
+The cache keeps aligned surfaces. It stays valid while only the recognising network and its SVM change.
+"""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from joblib import Memory
+
+from depthgate.capture.recordings import open_recording
+from depthgate.face.surface import Surface
+from depthgate.frame import Floats, Frame
+from depthgate.lab.dataset import find_subjects
+from depthgate.lab.metrics import Roc, ranks
+from depthgate.lab.papers.aligners import ALIGNERS, turn_between_deg
+from depthgate.lab.papers.descriptions import ALIGNER_OF, aligned_surface, describe_surfaces
+from depthgate.lab.papers.methods import HEADLINES, Recogniser
+from depthgate.lab.papers.parts import judge, reader
+from depthgate.lab.papers.reproduce import FALSE_ACCEPT_RATE
+from depthgate.lab.parallel import parallel_map
+from simulator.heads import Heads
+from simulator.scanner import scanner_scan
+
+PAGE = Path(__file__).parents[2] / "docs" / "papers.md"
+SEED = 2019  # the methods' settings were chosen on other simulated people
+PEOPLE = 466
+TURNED_DEG = (10, 20, 30, 45, -45)  # as in Bosphorus
+ALIGNED_YAWS_DEG, SCANS_PER_YAW, LOST_DEG = (0, 15, 30, 45, 60, 75, 90), 40, 15
+
+Seen = dict[str, list[Surface]]  # one recording's faces, by aligner
+Trial = tuple[list[Seen], list[Seen], list[int]]  # the gallery, the probes, and each probe's person
+
+heads_of = cache(Heads)
+
+
+def _see(frames: Iterable[Frame]) -> Seen:
+    seen: Seen = {name: [] for name in ("door", *ALIGNER_OF.values())}
+    for frame in frames:
+        for name in ALIGNER_OF.values():
+            if placement := ALIGNERS[name](frame):
+                seen[name].append(aligned_surface(frame, placement))
+        if (sighting := reader().examine(frame)).usable and sighting.surface:
+            seen["door"].append(sighting.surface)
+    return seen
+
+
+def _simulated_person(head_model: Path, person: int) -> list[Seen]:
+    rng = np.random.default_rng([SEED, person])
+    head_mm = heads_of(head_model).person(rng)
+    yaws_deg = (0, 0, TURNED_DEG[person % len(TURNED_DEG)], 90 if person % 2 else -90)
+    return [_see([scanner_scan(heads_of(head_model), head_mm, rng, yaw)[0]]) for yaw in yaws_deg]
+
+
+def simulated_trials(head_model: Path) -> list[Trial]:
+    people = list(parallel_map(partial(_simulated_person, head_model), range(PEOPLE), "simulated people"))
+    gallery, *probe_sets = map(list, zip(*people, strict=True))
+    return [(gallery, probes, list(range(PEOPLE))) for probes in probe_sets]
+
+
+def _each_frame(recording: Path) -> list[Seen]:
+    return [_see([frame]) for frame in open_recording(recording)]
+
+
+def real_trials(dataset: Path) -> list[Trial]:
+    """Single frames as probes, then whole visits."""
+
+    def joined(frames: list[Seen]) -> Seen:
+        return {name: [surface for frame in frames for surface in frame[name]] for name in frames[0]}
+
+    subjects = find_subjects(dataset)
+    people = [person for person, subject in enumerate(subjects) for _ in subject.visits]
+    visits = list(parallel_map(_each_frame, [path for s in subjects for path in s.visits], "real visits"))
+    gallery = list(map(joined, parallel_map(_each_frame, [s.enrolment for s in subjects], "real enrolments")))
+    frames, owners = (
+        [f for visit in visits for f in visit],
+        np.repeat(people, list(map(len, visits))).tolist(),
+    )
+    return [(gallery, frames, owners), (gallery, list(map(joined, visits)), people)]
+
+
+def _door_scores(gallery: list[Seen], probes: list[Seen]) -> Floats:
+    scores = np.full((len(probes), len(gallery)), -np.inf, np.float32)
+    enrolled = [column for column, person in enumerate(gallery) if person["door"]]
+    templates = np.stack(
+        [reader().embed(gallery[column]["door"]).mean(axis=0).ravel() for column in enrolled]
+    )
+    for row, probe in enumerate(probes):
+        if probe["door"]:
+            scores[row, enrolled] = judge().score(reader().embed(probe["door"]).mean(axis=0), templates)
+    return scores
+
+
+def _rates(trial: Trial) -> tuple[dict[str, float], dict[str, float]]:
+    """Rank-1 and verification rates, by variant."""
+    gallery, probes, truth = trial
+    rankings = {"door": _door_scores(gallery, probes)}
+    verifications = dict(rankings)
+    for method, aligner in [
+        ("scanner", "scanner"),
+        ("2019", "pcf"),
+        ("2018", "ics"),
+        ("2019", "scanner"),
+        ("2018", "scanner"),
+    ]:
+        recogniser = Recogniser(method, [describe_surfaces(one[aligner], method) for one in gallery])
+        described = [describe_surfaces(one[aligner], method, enrolling=False) for one in probes]
+        names, suffix = (
+            (None, "") if aligner == ALIGNER_OF[method] else (HEADLINES[method], ", our alignment")
+        )
+        ranked = recogniser.rankings(described, names)
+        verified = ranked if method == "scanner" else recogniser.verifications(described, names)
+        rankings |= {name + suffix: scores for name, scores in ranked.items()}
+        verifications |= {name + suffix: scores for name, scores in verified.items()}
+    return (
+        {name: float(np.mean(ranks(scores, truth) == 1)) for name, scores in rankings.items()},
+        {
+            name: Roc.of_matrix(s, truth).verification_rate(FALSE_ACCEPT_RATE)
+            for name, s in verifications.items()
+        },
+    )
+
+
+def recogniser_tables(trials: list[Trial]) -> dict[str, str]:
+    names = ("Frontal", "Turned", "Profile", "Real frames", "Real visits")
+    heading = [
+        "Recogniser",
+        *(f"{name} ({len(trial[1])})" for name, trial in zip(names, trials, strict=True)),
+    ]
+    rank_1, verified = zip(*parallel_map(_rates, trials, "comparing"), strict=True)
+    return {
+        title: _table(
+            heading, [[name, *(f"{100 * column[name]:.1f}" for column in columns)] for name in columns[0]]
+        )
+        for title, columns in (("rank-1", rank_1), ("verification", verified))
+    }
+
+
+def _alignments(head_model: Path, person: int) -> Floats:
+    """Aligners by yaws by: the error, the disagreement with the person's frontal scan, and milliseconds."""
+    heads, rng = heads_of(head_model), np.random.default_rng([SEED, 1, person])
+    head_mm = heads.person(rng)
+    scans = [scanner_scan(heads, head_mm, rng, yaw * (-1) ** person) for yaw in (0, *ALIGNED_YAWS_DEG)]
+    figures = np.full((len(ALIGNERS), len(ALIGNED_YAWS_DEG), 3), 180, np.float32)
+    for row, aligner in zip(figures, ALIGNERS.values(), strict=True):
+        first = aligner(scans[0][0])
+        for cell, (frame, truth) in zip(row, scans[1:], strict=True):
+            began_s = time.process_time()
+            found = aligner(frame)
+            cell[2] = 1000 * (time.process_time() - began_s)
+            if found and first:
+                cell[0] = turn_between_deg(found.camera_from_face, truth.camera_from_face)
+                cell[1] = turn_between_deg(
+                    truth.camera_from_face.T @ found.camera_from_face,
+                    scans[0][1].camera_from_face.T @ first.camera_from_face,
+                )
+    return figures
+
+
+def alignments(head_model: Path) -> Floats:
+    return np.stack(
+        list(parallel_map(partial(_alignments, head_model), range(SCANS_PER_YAW), "aligning")), -1
+    )
+
+
+def aligner_tables(figures: Floats) -> dict[str, str]:
+    def error(degrees: Floats) -> str:
+        median, lost = np.median(degrees), int(np.sum(degrees > LOST_DEG))
+        return (f"{median:.1f}" if median <= LOST_DEG else "-") + (f" ({lost} lost)" if lost else "")
+
+    def times(milliseconds: Floats) -> str:
+        return f"{np.median(milliseconds):.1f}"
+
+    heading = ["Aligner", *(f"{yaw}°" for yaw in ALIGNED_YAWS_DEG)]
+    return {
+        title: _table(
+            heading, [[name, *map(cell, row[:, index])] for name, row in zip(ALIGNERS, figures, strict=True)]
+        )
+        for index, (title, cell) in enumerate(
+            [("pose error", error), ("disagreement", error), ("time", times)]
+        )
+    }
+
+
+def _table(heading: Sequence[str], rows: list[list[str]]) -> str:
+    lines = [heading, ["---", *["--:"] * (len(heading) - 1)], *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def main(head_model: Path, real_faces: Path, cache_folder: Path | None = None) -> None:
+    kept = Memory(cache_folder, verbose=0).cache
+    heads_of(head_model)  # before the workers start, so that they share it
+    trials = kept(simulated_trials)(head_model) + kept(real_trials)(real_faces)
+    tables = aligner_tables(kept(alignments)(head_model)) | recogniser_tables(trials)
+    page = PAGE.read_text(encoding="utf-8")
+    for title, table in tables.items():
+        page = re.sub(rf"(<!-- {title} -->\n\n)(\|.*\n)*", rf"\g<1>{table}", page)
+    PAGE.write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,112 @@
+import codecs
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from depthgate.capture.recordings import open_recording
+from depthgate.capture.scans.files import read_scan, write_scan
+from depthgate.capture.scans.frames import to_frame
+from depthgate.capture.scans.scan import Scan
+from depthgate.cli.scan_options import scan_options
+from depthgate.errors import DepthgateError
+from tests.scans import writers
+
+
+def saved(folder, name, data):
+    (folder / name).write_bytes(data)
+    return folder / name
+
+
+def assert_shows_the_bust(path):
+    """The frame holds the whole bust, upright, unmirrored, at life size and at a kiosk's distance."""
+    (frame,) = open_recording(path)
+    camera = frame.camera
+    row, column = np.nonzero(frame.depth)
+    z = frame.depth[row, column] * camera.depth_unit_mm
+    x, y = (column - camera.cx) / camera.fx * z, (row - camera.cy) / camera.fy * z
+    x, y = x - (x.min() + x.max()) / 2, y - (y.min() + y.max()) / 2
+    error_mm = z - z.min() - 20 + writers.relief_mm(x, -y)
+    assert not frame.live
+    assert 350 < z.min() < 1000
+    assert np.percentile(np.abs(error_mm), 98) < 1.0
+    assert np.sum((z / camera.fx) ** 2) == pytest.approx(np.pi * 80 * 100, rel=0.1)
+
+
+@pytest.mark.parametrize("name", writers.FORMATS)
+def test_every_format_shows_the_same_bust_in_any_letter_case(tmp_path, name):
+    assert_shows_the_bust(saved(tmp_path, name.upper(), writers.FORMATS[name](writers.bust())))
+
+
+@pytest.mark.parametrize("name", writers.TEXT)
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: codecs.BOM_UTF8 + text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b"\n", b" \n") + b"\n\n",
+        lambda text: text.replace(b" -", b"\t-").rstrip(),
+    ],
+    ids=["windows", "trailing spaces", "tabs"],
+)
+def test_text_formats_survive_an_editor(tmp_path, name, resave):
+    assert_shows_the_bust(saved(tmp_path, name, resave(writers.FORMATS[name](writers.bust()))))
+
+
+@pytest.mark.parametrize("per_mm", [1, 0.001], ids=["mm", "m"])
+@pytest.mark.parametrize("turn", [(1, 1, 1), (1, -1, -1)], ids=["y-up", "camera"])
+@pytest.mark.parametrize("offset_mm", [(0, 0, 0), (0, 0, -700), (0, 0, -1800), (300, 1600, 500)])
+def test_units_and_axes_are_worked_out_wherever_the_origin_is(tmp_path, per_mm, turn, offset_mm):
+    grid = (writers.bust() + offset_mm) * turn * per_mm
+    assert_shows_the_bust(saved(tmp_path, "scan.ply", writers.ply_binary(grid)))
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@scan_options
+def check(path):
+    assert_shows_the_bust(path)
+
+
+def test_centimetres_are_ambiguous_until_the_flag_is_given(tmp_path):
+    path = saved(tmp_path, "scan.ply", writers.ply_binary(writers.bust() / 10))
+    assert CliRunner().invoke(check, [str(path), "--scan-units", "CM"]).exception is None
+    with pytest.raises(DepthgateError, match=r"scan\.ply.*--scan-units"):
+        read_scan(path)
+
+
+def test_a_closed_shape_about_the_origin_needs_its_axes_and_then_hides_its_back(tmp_path):
+    front = writers.bust()
+    back = front * (1, 1, -1) - (0, 0, 170)
+    path = saved(tmp_path, "scan.ply", writers.ply_cloud(np.vstack([front, back])))
+    with pytest.raises(DepthgateError, match="--scan-axes"):
+        read_scan(path)
+    assert CliRunner().invoke(check, [str(path), "--scan-axes", "y-up"]).exception is None
+
+
+def test_a_sensors_own_cloud_gives_back_its_picture(shared_data):
+    (frame,) = open_recording(shared_data / "real-scenes" / "profile.pcd")
+    picture = cv2.imread(str(shared_data / "real-scenes" / "profile" / "000000.png"), cv2.IMREAD_UNCHANGED)
+    assert frame.camera.fx == pytest.approx(525, abs=0.1)
+    assert np.abs(frame.depth * frame.camera.depth_unit_mm - picture).max() <= 1
+
+
+def test_a_room_stays_where_its_sensor_saw_it(tmp_path):
+    x, y = np.meshgrid(np.linspace(-1, 1, 200), np.linspace(-0.7, 0.7, 140))
+    wall_m = np.dstack([x, y, np.full_like(x, 1.8)])
+    frame = to_frame(read_scan(saved(tmp_path, "room.ply", writers.ply_cloud(wall_m))))
+    assert np.median(frame.depth[frame.depth > 0]) * frame.camera.depth_unit_mm == pytest.approx(1800)
+
+
+@pytest.mark.parametrize("name", ["out.ply", "out.OBJ", "out.pcd"])
+@pytest.mark.parametrize("source", ["scan.bnt", "scan.wrl"])
+def test_what_is_written_reads_back(tmp_path, source, name):
+    write_scan(tmp_path / name, read_scan(saved(tmp_path, source, writers.FORMATS[source](writers.bust()))))
+    assert_shows_the_bust(tmp_path / name)
+
+
+def test_only_the_common_formats_are_written(tmp_path):
+    with pytest.raises(DepthgateError, match=r"\.ply, \.obj, \.pcd"):
+        write_scan(tmp_path / "out.bnt", Scan(np.zeros((3, 3))))
