@@ -95,7 +95,7 @@ install_all() {
         return
     fi
     systemd-sysusers depthgate.conf
-    systemd-tmpfiles --create depthgate.conf
+    [ ! -d /proc/self ] || systemd-tmpfiles --create depthgate.conf # in a bare chroot, the first boot does it
     # An upgrade leaves alone whatever the operator has disabled or stopped.
     ! $first || systemctl --quiet enable $daemons
     if systemd_is_running; then

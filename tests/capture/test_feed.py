@@ -66,6 +66,16 @@ def test_a_broken_recording_is_explained_and_plays_once_mended(tmp_path):
         assert feed.state.mode is Mode.REPLAY
 
 
+def test_a_bad_frame_stops_the_loop_rather_than_failing_again_on_each_pass(tmp_path):
+    folder = recording(tmp_path / "visit")
+    (folder / "000001.png").write_bytes(b"")
+    player = Player(folder)
+
+    modes = [player.pull().state.mode for _ in range(3)]
+
+    assert modes == [Mode.REPLAY, Mode.UNAVAILABLE, Mode.UNAVAILABLE]
+
+
 def test_live_enrolment_cannot_be_fed_a_recording(tmp_path):
     with replay(recording(tmp_path / "visit")) as feed, pytest.raises(Refusal, match="needs a live sensor"):
         next(feed.frames(seconds=1, live_only=True))

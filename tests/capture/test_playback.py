@@ -1,6 +1,9 @@
 """RealSense files, written and played by the real SDK."""
 
+import shutil
+import sqlite3
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import psutil
@@ -78,6 +81,16 @@ def test_a_damaged_file_gets_one_line(db3, tmp_path, capfd, name, kept):
         list(open_recording(tmp_path / name))
 
     assert capfd.readouterr().err == ""
+
+
+def test_damage_in_the_middle_is_not_mistaken_for_the_end(db3, tmp_path):
+    copy = shutil.copy(db3, tmp_path / "copy.db3")
+    with closing(sqlite3.connect(copy)) as file, file:
+        pictures = file.execute("SELECT id FROM messages WHERE length(data) > 4000").fetchall()
+        file.execute("UPDATE messages SET data = substr(data, 1, 60) WHERE id = ?", pictures[2])
+
+    with pytest.raises(DepthgateError, match="Failed to read next frame"):
+        list(open_recording(copy))
 
 
 def test_a_player_that_stops_answering_is_killed(db3, monkeypatch):

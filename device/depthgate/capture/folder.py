@@ -41,16 +41,21 @@ def natural_key(name: str) -> tuple[list[Any], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def frame_names(folder: Path) -> list[str]:
+    """In playing order. Names that start with a dot are companions left by macOS."""
+    names = [path.name for path in folder.iterdir() if path.suffix.lower() == ".png" and path.name[0] != "."]
+    return sorted(names, key=natural_key)
+
+
 def read_folder(folder: Path) -> Iterator[Frame]:
     """Checks the folder now, and decodes each frame when it is asked for."""
-    # Names that start with a dot are companions left by macOS, or unfinished files.
-    names = [path.name for path in folder.iterdir() if path.suffix.lower() == ".png" and path.name[0] != "."]
+    names = frame_names(folder)
     if not names:
         raise DepthgateError(f"{folder} is not a recording: it holds no PNG frames")
     camera, fps, lens = _read_camera(folder / CAMERA_FILE)
     return (
         undistort(Frame(read_depth(folder / name, camera), camera, captured_s=index / fps), lens)
-        for index, name in enumerate(sorted(names, key=natural_key))
+        for index, name in enumerate(names)
     )
 
 

@@ -20,6 +20,8 @@ def _frames(path: str) -> Iterator[Frame]:
 
     from depthgate.capture.realsense import context, optics, pixels
 
+    errors: list[str] = []  # at a damaged frame the SDK stops as it does at the end, and only logs why
+    rs.log_to_callback(rs.log_severity.error, lambda _, message: errors.append(message.raw()))
     with deadline(CALL_DEADLINE_S):
         pipeline, config = rs.pipeline(context()), rs.config()
         config.enable_device_from_file(path, repeat_playback=False)
@@ -44,6 +46,8 @@ def _frames(path: str) -> Iterator[Frame]:
         frame = frames.get_depth_frame()
         start_ms = frame.get_timestamp() if start_ms is None else start_ms
         yield undistort(Frame(pixels(frame), camera, (frame.get_timestamp() - start_ms) / 1000), lens)
+    if damage := [error for error in errors if error.startswith("Failed to read")]:
+        raise DepthgateError(damage[0])
     if start_ms is None:
         raise DepthgateError("it holds no depth frames")
 

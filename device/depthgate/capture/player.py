@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from depthgate.capture.recordings import open_recording
@@ -12,8 +12,25 @@ from depthgate.frame import Frame
 
 LOOP_GAP_S = 1 / 30
 LONGEST_GAP_S = 0.25  # a longer pause would look like a stalled sensor
-RETRY_S = 0.25
+LOOK_EVERY_S = 0.5  # for a change in a bad recording
+RETRY_UNCHANGED_S = 60.0
 MAX_KEPT_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """Stands until the recording changes, so that a bad frame is reported once, not on every loop."""
+
+    update: Update
+    changed_ns: int
+    retry_s: float
+
+
+def _changed_ns(recording: Path) -> int:
+    try:
+        return max(path.stat().st_ctime_ns for path in [recording, *recording.glob("*")])
+    except OSError:
+        return 0
 
 
 class Player:
@@ -25,8 +42,14 @@ class Player:
         self._kept: list[Frame] = []
         self._position_s = 0.0
         self._shown_s = 0.0
+        self._failure: _Failure | None = None
 
     def pull(self) -> Update:
+        if (failure := self._failure) and time.monotonic() < failure.retry_s:
+            time.sleep(LOOK_EVERY_S)
+            if _changed_ns(self._recording) == failure.changed_ns:
+                return failure.update
+        self._failure = None
         try:
             frame = next(self._frames, None)
             if frame is None:
@@ -34,8 +57,9 @@ class Player:
                 frame = next(self._frames)
         except (DepthgateError, OSError) as problem:
             self.close()
-            time.sleep(RETRY_S)
-            return unavailable(problem)
+            retry_s = time.monotonic() + RETRY_UNCHANGED_S
+            self._failure = _Failure(unavailable(problem), _changed_ns(self._recording), retry_s)
+            return self._failure.update
         gap_s = frame.captured_s - self._position_s
         gap_s = min(gap_s, LONGEST_GAP_S) if gap_s > 0 else LOOP_GAP_S
         time.sleep(max(0.0, self._shown_s + gap_s - time.monotonic()))

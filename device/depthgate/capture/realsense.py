@@ -124,7 +124,7 @@ def _apply(device: Any, sensor: Any, preset: Preset, mode: VideoMode) -> list[st
     advanced = rs.rs400_advanced_mode(device)
     if not advanced.is_enabled():
         advanced.toggle_advanced_mode(True)
-        raise DepthgateError("it is restarting in advanced mode")
+        raise DepthgateError("the sensor is restarting in advanced mode")
     refused = []
     for name, value in preset.options.items():
         try:

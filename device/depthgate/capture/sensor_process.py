@@ -17,6 +17,7 @@ from depthgate.capture.lens import rotate, undistort
 from depthgate.capture.sensor import NoSensor, Sensor
 from depthgate.capture.settings import CaptureSettings
 from depthgate.capture.wire import Update, Wire, unavailable
+from depthgate.errors import DepthgateError
 
 Driver = Callable[[CaptureSettings], Sensor]
 
@@ -25,6 +26,7 @@ HEARTBEAT_S = 0.2
 STALL_S = 0.5  # without a frame, before the sensor is reported
 GIVE_UP_S = 2.0  # without a frame, before a new process takes over
 FIRST_FRAME_S = 4.0  # without any frame, before the sensor is reset
+READ_DEADLINE_S = 1.0
 CALL_DEADLINE_S = 2.0
 CONNECT_DEADLINE_S = 10.0
 
@@ -69,8 +71,8 @@ def _wait_for_sensor(wire: Wire, settings: CaptureSettings, drivers: Sequence[Dr
         try:
             with deadline(CONNECT_DEADLINE_S):
                 return connect(settings, drivers)
-        except NoSensor as absent:
-            wire.send(unavailable(absent))
+        except DepthgateError as why:
+            wire.send(unavailable(why))
             time.sleep(LOOK_EVERY_S)
     return None
 
@@ -86,7 +88,7 @@ def _stream(wire: Wire, sensor: Sensor, rotation: int) -> None:
     """Pixels go to the daemon only when it has asked; otherwise a heartbeat does."""
     frame_s, sent_s, started = time.monotonic(), 0.0, False
     while True:
-        with deadline(CALL_DEADLINE_S):
+        with deadline(READ_DEADLINE_S):
             frame = sensor.read(timeout_s=0.1)
         now_s = time.monotonic()
         if frame is not None:

@@ -12,6 +12,7 @@ import numpy as np
 from openni import openni2
 from openni.utils import InitializationError, OpenNIError
 
+from depthgate.capture.lens import Distortion
 from depthgate.capture.sensor import NoSensor, choose
 from depthgate.capture.settings import CaptureSettings
 from depthgate.capture.wire import Mode, SensorState
@@ -36,7 +37,7 @@ def _serial(device: Any) -> str:
 
 
 class StructuredLight:
-    lens = None  # the sensor rectifies its own picture
+    lens: Distortion | None = None  # the sensor rectifies its own picture
 
     def __init__(self, settings: CaptureSettings) -> None:
         load_library()

@@ -14,7 +14,7 @@ from depthgate.frame import Frame
 
 WATCH_S = 1.5
 MIN_FPS = 12.0
-MIN_FILL = 0.5
+MIN_FILL = 0.3  # a face at 0.5 m with nothing in range behind it fills about half
 
 START = "Start it: sudo systemctl start depthgate-capture. If it is running, run this as root."
 PLUG = "Check the cable, use a USB 3 port with no hub, and read: journalctl -u depthgate-capture"
