@@ -34,6 +34,12 @@ def hair_mm(heads: Heads, look: Look, rng: Generator) -> Floats:
     side_from_mm = rng.uniform(55, 85) if look.long_hair else rng.uniform(80, 115)
     side_to_mm = 110 if look.long_hair else rng.uniform(-45, -10)
     sides = ramp(z + ragged, side_from_mm, side_from_mm + 20) * ramp(y, side_to_mm, side_to_mm - 25)
+    if look.long_hair:  # parted, it hangs over the temples like a pair of curtains
+        opening_mm = rng.uniform(48, 85, 2)[(x > 0).astype(int)] * ramp(
+            y, rng.uniform(-135, -100), rng.uniform(-55, -15)
+        )
+        curtains = ramp(np.abs(x - rng.normal(0, 12) * ramp(y, -30, -90)) + 0.4 * ragged - opening_mm, 0, 8)
+        sides = np.maximum(sides, curtains * ramp(y, side_to_mm, rng.uniform(-20, 60)))
     thickness = rng.uniform(3, 28) * (1 + 0.15 * heads.ripple(rng, 35)) + 1.2 * heads.ripple(rng, 4)
     return floats(np.maximum(top * (0.5 + 0.5 * ramp(y, -70, -120)), sides) * thickness * heads.is_skin)
 

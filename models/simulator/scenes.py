@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depthgate.face.geometry import Placement, floats, pixel_of, rotation_about, rotation_of
+from depthgate.face.geometry import Placement, floats, line_of_sight, pixel_of, rotation_about
 from depthgate.face.sighting import Pose
 from depthgate.frame import Camera, Floats, Frame
 from simulator.head_model import NOSE_TIP
@@ -36,8 +37,9 @@ class Visitor:
         mean = self._heads.model.mean_mm
         head = self._head_mm if expression_mm is None else self._head_mm + expression_mm
         placement = replace(placement, origin_mm=placement.to_camera(-head[NOSE_TIP]))
-        turn = rotation_of(Pose(*(self._body_follows * angle for angle in placement.pose)))
-        body_turn = Placement.at(placement.origin_mm, Pose(0, 0, 0)).camera_from_face @ turn
+        facing = line_of_sight(placement.origin_mm)
+        head_turn_rad = cv2.Rodrigues(facing.T @ placement.camera_from_face)[0]
+        body_turn = facing @ rotation_about(self._body_follows * head_turn_rad)
         body = Placement(body_turn, placement.to_camera(NECK_MM) - body_turn @ NECK_MM)
         placed = placement.to_camera(head)
         bend = ramp(mean[:, 1] + 0.5 * mean[:, 2], 125, 185)

@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 from depthgate.face.cylinder import AXIS_Z_MM, COLUMNS, ROWS
 from depthgate.face.geometry import floats
 from depthgate.face.mean_face import MeanFace
+from depthgate.face.quality import region
 from depthgate.face.views import TURNS_DEG, VIEW_SHAPE, Views
 from depthgate.frame import Floats
 
@@ -20,12 +21,16 @@ class Batches:
     def __init__(self, shards: list[Path], mean: MeanFace, views: Views, rng: Generator) -> None:
         self._groups = [group for shard in shards for group in np.load(shard, mmap_mode="r")]
         self._views, self._rng = views, rng
-        self._broad, self._fine = (_smooth_fields(cells, rng) for cells in (8, 3.5))
+        self._broad, self._fine = (smooth_fields(cells, rng) for cells in (8, 3.5))
         # How a small rigid motion shifts the radius: by degree of turn, and by millimetre.
         radial = (mean.points_mm - [0, 0, AXIS_Z_MM]) * [1, 0, 1] / mean.radius_mm[..., None]
         squareness = np.maximum(np.sum(radial * mean.normals, -1, keepdims=True), 0.5)
         turns = np.radians(np.cross(mean.points_mm - [0, -10, 30], mean.normals))
         self._motions = floats(np.dstack([turns, mean.normals]) / squareness).reshape(-1, 6).T.copy()
+        self._relief_mm = relief_mm(mean)
+        # Real eyelids follow the gaze, eyes glint, and the flesh of the jaw folds as the chin drops.
+        self._eyes = floats(gaussian_filter(floats(region(-40, -22, 14, 40)), 1.5))
+        self._jaw = floats(gaussian_filter(floats(region(58, 200, 0, 180) | region(30, 200, 55, 180)), 3))
 
     def _field(self, bank: Floats, *shape: int) -> Floats:
         return bank[self._rng.integers(FIELDS, size=shape)]
@@ -48,12 +53,16 @@ class Batches:
         shape_mm += self._field(self._broad) * rng.uniform(0, 1.2) + self._field(self._fine) * rng.uniform(
             0, 0.6
         )
-        offsets_mm += shape_mm + shape_mm[..., ::-1]
-        # Errors of each scan: alignment, and a sensor bias that changes with the viewing angle.
+        offsets_mm += shape_mm + shape_mm[..., ::-1] + self._relief_mm * rng.uniform(-0.3, 0.1)
+        # Errors of each scan: alignment, soft tissue, blur, and a sensor bias that changes with the viewing angle.
         slant = sensors_mm[..., :2] / np.abs(sensors_mm[..., 2:])
         biases = np.concatenate([self._field(self._broad, 2) * 1.2, self._field(self._fine, 2) * 0.5])
-        amounts = np.dstack([rng.normal(0, 0.35, (people, each, 6)), slant, slant])
-        errors = np.vstack([self._motions, biases.reshape(4, -1)])
+        soft = np.concatenate(
+            [self._field(self._fine, 6) * self._eyes, self._field(self._broad, 6) * self._jaw]
+        )
+        soft = np.concatenate([(soft + soft[..., ::-1]) * 0.85, self._relief_mm[None] * 0.12])
+        amounts = np.dstack([rng.normal(0, 0.35, (people, each, 6 + len(soft))), slant, slant])
+        errors = np.vstack([self._motions, np.concatenate([soft, biases]).reshape(-1, ROWS * COLUMNS)])
         offsets_mm += (floats(amounts).reshape(people * each, -1) @ errors).reshape(offsets_mm.shape)
         for person, scan, top, left, height, width in rng.integers(
             [0, 0, 0, 0, 3, 3], [people, each, ROWS, COLUMNS, 16, 20], (people, 6)
@@ -66,8 +75,13 @@ class Batches:
         )
 
 
-def _smooth_fields(cells: float, rng: Generator) -> Floats:
+def smooth_fields(cells: float, rng: Generator) -> Floats:
     fields = gaussian_filter(
         rng.standard_normal((FIELDS, ROWS, COLUMNS), np.float32), (0, cells, cells), mode="wrap"
     )
     return floats(fields / fields.std())
+
+
+def relief_mm(mean: MeanFace) -> Floats:
+    """Taking some of this away flattens a face, as ancestry or a sensor's blur does."""
+    return floats(mean.radius_mm - gaussian_filter(mean.radius_mm, 3.5, mode="nearest"))

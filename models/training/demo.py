@@ -20,7 +20,7 @@ from simulator.sensors import SENSORS, Sensor, measure
 
 # A structured-light sensor at half size and whole millimetres, which keeps the files small.
 CAMERA = Camera(320, 240, 285, 285, 159.5, 119.5, 1)
-HABITS = Habits(distance_mm=(520, 620), yaw_deg=14, pitch_deg=8, expression=0.35)
+HABITS = Habits(distance_mm=(480, 560), yaw_deg=14, pitch_deg=8, expression=0.35)
 VISIT_FRAMES = 6
 
 
@@ -37,17 +37,25 @@ def render_demo(heads: Heads, folder: Path) -> None:
     def filmed(head_mm: Floats, path: list[Placement], props: Iterable[Mesh] = ()) -> Iterable[Frame]:
         return film(heads, head_mm, sensor, HABITS, path, rng, camera=CAMERA, props=list(props))
 
+    def centred(path: list[Placement]) -> list[Placement]:
+        """Inside the screen's face guide."""
+        shift_mm = (path[0].origin_mm - [0, 20, 0]) * [1, 1, 0]
+        return [Placement.at(placement.origin_mm - shift_mm, placement.pose) for placement in path]
+
     def facing(x_mm: float, z_mm: float) -> Placement:
         return Placement.at([x_mm, 0, z_mm], Pose(6, -3, 2))
 
     for name, head_mm in people.items():
-        write(f"people/{name}/enroll", filmed(head_mm, enrolment_path(HABITS, 8, rng)))
+        write(f"people/{name}/enroll", filmed(head_mm, centred(enrolment_path(HABITS, 8, rng))))
         for visit in (1, 2):
-            write(f"people/{name}/visit-{visit}", filmed(head_mm, visit_path(HABITS, VISIT_FRAMES, rng)))
+            write(
+                f"people/{name}/visit-{visit}",
+                filmed(head_mm, centred(visit_path(HABITS, VISIT_FRAMES, rng))),
+            )
     ada = people["ada"]
-    write("scenes/stranger", filmed(stranger, visit_path(HABITS, VISIT_FRAMES, rng)))
-    write("scenes/photo", film_attack("flat", heads, ada, sensor, CAMERA, 4, rng))
-    write("scenes/mask", film_attack("mask", heads, ada, sensor, CAMERA, 4, rng))
+    write("scenes/stranger", filmed(stranger, centred(visit_path(HABITS, VISIT_FRAMES, rng))))
+    for name, kind in (("photo", "flat"), ("mask", "mask")):
+        write(f"scenes/{name}", film_attack(kind, heads, ada, sensor, [facing(0, 560)] * 4, rng, CAMERA))
     write("scenes/far", filmed(ada, [facing(0, 1250)] * 3))
     write("scenes/empty", [measure(render_mm(room(rng, 1200), CAMERA), CAMERA, sensor, rng, 0)])
     for name, z_mm in (("two-faces", 640), ("queue", 1050)):

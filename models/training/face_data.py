@@ -13,7 +13,7 @@ from depthgate.face.geometry import Placement
 from depthgate.face.mean_face import MeanFace
 from depthgate.face.sighting import Pose
 from depthgate.face.surface import Surface, resample
-from depthgate.frame import Floats
+from depthgate.frame import Floats, Frame
 from simulator.heads import Heads
 from simulator.scenes import Habits, film
 from simulator.sensors import SENSORS, Sensor
@@ -37,19 +37,21 @@ def any_sensor(rng: Generator) -> tuple[Sensor, Habits]:
     return SENSORS[kind].varied(rng), Habits(DISTANCES_MM[kind], 36, 28, expression=1.1, look=None)
 
 
+def aligned(mean: MeanFace, frame: Frame, truth: Placement, rng: Generator) -> Surface | None:
+    """Starts about as far from the truth as the finder does."""
+    start = Placement.at(truth.origin_mm + rng.normal(0, 2.5, 3), Pose(*(truth.pose + rng.normal(0, 3, 3))))
+    points_mm = head_points_mm(frame, start)
+    alignment = align(mean, points_mm, start)
+    return resample(mean, points_mm, alignment.placement) if alignment else None
+
+
 def scan(
     heads: Heads, mean: MeanFace, head_mm: Floats, sensor: Sensor, habits: Habits, rng: Generator
 ) -> Surface:
     while True:
         truth = habits.place(rng)
-        frame = next(film(heads, head_mm, sensor, habits, [truth], rng))
-        # About as wrong as the finder.
-        start = Placement.at(
-            truth.origin_mm + rng.normal(0, 2.5, 3), Pose(*(truth.pose + rng.normal(0, 3, 3)))
-        )
-        points_mm = head_points_mm(frame, start)
-        if alignment := align(mean, points_mm, start):
-            return resample(mean, points_mm, alignment.placement)
+        if surface := aligned(mean, next(film(heads, head_mm, sensor, habits, [truth], rng)), truth, rng):
+            return surface
 
 
 def render_shard(heads: Heads, mean: MeanFace, seed: int, path: Path) -> None:

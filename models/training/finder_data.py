@@ -27,9 +27,13 @@ CLOSE_UP = np.dtype([("beyond_mm", np.float16, (finder.CLOSE_UP_PX,) * 2), ("tar
 
 
 def _person(heads: Heads, head_mm: Floats, z_mm: float, rng: Generator) -> tuple[Placement, Look, list[Mesh]]:
-    yaw = rng.uniform(-95, 95) if rng.random() < 0.25 else rng.normal(0, 20)
+    yaw = rng.uniform(-89, 89) if rng.random() < 0.25 else np.clip(rng.normal(0, 20), -89, 89)
     pose = Pose(yaw, rng.normal(0, 16), rng.normal(0, 9))
     placement = Placement.at([rng.uniform(-0.5, 0.5) * z_mm, rng.uniform(-0.38, 0.38) * z_mm, z_mm], pose)
+    # Real noses and brows can be far flatter than any in the head model.
+    head_mm = head_mm.copy()
+    front = np.maximum(35 - head_mm[:, 2], 0)
+    head_mm[:, 2] += front * rng.uniform(0, 0.35) * rng.integers(2)
     look = replace(Look.random(rng), covered=rng.random() < 0.08)
     visitor = Visitor(
         heads,
@@ -37,7 +41,7 @@ def _person(heads: Heads, head_mm: Floats, z_mm: float, rng: Generator) -> tuple
         look,
         rng,
     )
-    return placement, look, visitor.meshes(placement, heads.expression(rng, rng.uniform(0, 1.2)))
+    return placement, look, visitor.meshes(placement, heads.expression(rng, rng.uniform(0, 1.35)))
 
 
 def _clutter_mm(camera: Camera, nearest_mm: float, rng: Generator) -> Floats:

@@ -1,7 +1,7 @@
 """Simulated people who enrol and visit, seen through the kiosk's own reader."""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from depthgate.face.reader import FaceReader
 from depthgate.face.sighting import Sighting
 from depthgate.face.surface import pack
 from depthgate.frame import Floats
+from depthgate.lab.parallel import parallel_map
 from simulator.heads import Heads
 from simulator.looks import Look
 from simulator.scenes import Habits, enrolment_path, film, visit_path
@@ -98,18 +99,23 @@ class Studio:
         return group
 
 
-def groups(make: Callable[[Generator], Group], seed: int, count: int, cache: Path) -> Iterator[Group]:
+def embedded_groups(
+    reader: FaceReader, make: Callable[[Generator], Group], seed: int, count: int, cache: Path
+) -> list[list[Embedded]]:
     """The cache is this build's own scratch data, and is never shipped."""
     cache.mkdir(parents=True, exist_ok=True)
-    for index in range(count):
+
+    def group(index: int) -> list[Embedded]:
         path = cache / f"{make.__name__}-{seed}-{index}.pickle"
         if not path.exists():
             path.with_suffix(".new").write_bytes(pickle.dumps(make(np.random.default_rng([7, seed, index]))))
             path.with_suffix(".new").replace(path)
-        yield pickle.loads(path.read_bytes())
+        return _embed(reader, pickle.loads(path.read_bytes()))
+
+    return list(parallel_map(group, range(count), f"{make.__name__} groups"))
 
 
-def embed(reader: FaceReader, group: Group) -> list[Embedded]:
+def _embed(reader: FaceReader, group: Group) -> list[Embedded]:
     """People with too few usable frames to enrol are left out; callers report how many remain."""
 
     def with_embeddings(sightings: list[Sighting]) -> list[Sighting]:

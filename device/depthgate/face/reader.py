@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from depthgate.face import spoof
 from depthgate.face.align import align
 from depthgate.face.cloud import head_points_mm
 from depthgate.face.finder import Face, Finder
-from depthgate.face.geometry import Placement, floats, pixel_of
+from depthgate.face.geometry import floats, pixel_of
 from depthgate.face.mean_face import MeanFace
 from depthgate.face.network import Network
 from depthgate.face.quality import FARTHEST_MM, Quality, placement_hint
 from depthgate.face.shipped import WEIGHTS
 from depthgate.face.sighting import Sighting
+from depthgate.face.spoof import SpoofCheck
 from depthgate.face.surface import Surface, resample, unpack
 from depthgate.face.views import TURNS_DEG, VIEW_SHAPE, Views
 from depthgate.frame import Floats, Frame
@@ -32,6 +32,7 @@ class FaceReader:
         network = network or weights / "alexnet.onnx"
         self.finder = Finder(weights)
         self.mean = MeanFace.load(weights)
+        self.spoof_check = SpoofCheck(weights)
         self.views = Views(self.mean)
         self.network = Network(network)
         self.model_id = hashlib.sha256(network.read_bytes() + self.mean.radius_mm.tobytes()).hexdigest()[:16]
@@ -59,8 +60,10 @@ class FaceReader:
         sighting = replace(located, surface=surface, pose=alignment.placement.pose)
         if quality.hint:
             return replace(sighting, problem=Reason.POOR_QUALITY, hint=quality.hint)
-        if spoof.relief(self.mean, surface) < spoof.LEAST_RELIEF:
-            return replace(sighting, problem=Reason.SPOOF)
+        if problem := self.spoof_check(surface.radius_mm - self.mean.radius_mm):
+            return replace(
+                sighting, problem=problem, hint=None if problem is Reason.SPOOF else Hint.UNCOVER_FACE
+            )
         checksum = zlib.crc32(points_mm.tobytes("A")) if frame.live else None
         return replace(sighting, quality=quality.weight(alignment.placement), live_checksum=checksum)
 
@@ -81,7 +84,7 @@ class FaceReader:
 def _located(frame: Frame, faces: list[Face]) -> Sighting:
     if not faces:
         return Sighting(Reason.NO_FACE)
-    placement: Placement = faces[0].placement
+    placement = faces[0].placement
     x, y, z = placement.origin_mm.tolist()
     seen = Sighting(
         nose_px=pixel_of(frame.camera, placement.origin_mm), nose_mm=(x, y, z), pose=placement.pose

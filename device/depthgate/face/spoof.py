@@ -1,24 +1,33 @@
-"""Tells a face from paper or a smooth mask by its relief: eye sockets, brows, lips and the nose's sides.
+"""Tells a face from paper or a smooth mask by its shape. It cannot tell a face from a faithful copy."""
 
-It cannot tell a face from a faithful copy of that face.
-"""
+from pathlib import Path
 
 import numpy as np
 
 from depthgate.face.geometry import floats
-from depthgate.face.mean_face import MeanFace
-from depthgate.face.quality import detail_mm, region
-from depthgate.face.surface import Surface
+from depthgate.face.network import Network
+from depthgate.frame import Floats
+from depthgate.reasons import Reason
 
-# The nose itself is left out: an attacker can push a real one through a print.
-FEATURES = region(-62, 45, 0, 48) & ~region(-30, 18, 0, 14)
-BLUR_CELLS = 3.5
-LEAST_RELIEF = 0.3
+# Brows to lips and cheek to cheek. A mask's rim is left out, since a hood or a wig would hide it.
+FEATURES = np.s_[..., 12:52, 20:76]
+# Hair hanging over a flat face can look like a cut-out print. Doubt refuses the frame, but only
+# certainty calls it a spoof, which counts toward a lockout.
+DOUBTFUL_LOGIT, SPOOF_LOGIT = 4.0, 9.0
 
 
-def relief(mean: MeanFace, surface: Surface) -> float:
-    """How strongly the mean face's features show: about 1 in a face, and 0 in anything smooth."""
-    seen = floats(FEATURES & np.isfinite(surface.radius_mm))
-    expected_mm = detail_mm(mean.radius_mm, seen, BLUR_CELLS)
-    found_mm = detail_mm(surface.radius_mm, seen, BLUR_CELLS)
-    return float(np.vdot(found_mm, expected_mm) / (np.vdot(expected_mm, expected_mm) + 1e-6))
+def spoof_input(offsets_mm: Floats) -> Floats:
+    """Takes a batch of differences from the mean face, NaN where unseen."""
+    seen = np.isfinite(offsets_mm[FEATURES])
+    return floats(np.stack([np.where(seen, 3 * np.tanh(offsets_mm[FEATURES] / 10), 0), seen], axis=1))
+
+
+class SpoofCheck:
+    def __init__(self, weights: Path) -> None:
+        self._network = Network(weights / "spoof.onnx")
+
+    def __call__(self, offset_mm: Floats) -> Reason | None:
+        logit = self._network(spoof_input(offset_mm[None]))[0, 0]
+        return (
+            None if logit < DOUBTFUL_LOGIT else Reason.POOR_QUALITY if logit < SPOOF_LOGIT else Reason.SPOOF
+        )

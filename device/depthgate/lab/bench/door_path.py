@@ -16,7 +16,6 @@ from depthgate.decision.gallery import Gallery
 from depthgate.decision.judge import Judge
 from depthgate.errors import DepthgateError
 from depthgate.face import reader as reader_module
-from depthgate.face import spoof
 from depthgate.face.quality import Quality
 from depthgate.face.reader import FaceReader
 from depthgate.face.shipped import WEIGHTS
@@ -67,7 +66,7 @@ class DoorPath:
             ("align", reader_module, "align"),
             ("resample", reader_module, "resample"),
             ("quality", Quality, "of"),
-            ("spoof", spoof, "relief"),
+            ("spoof", self.reader, "spoof_check"),
             ("views", self.reader, "views_of"),
             ("network", self.reader, "network"),
             ("score", visit, "decide"),
