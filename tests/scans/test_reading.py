@@ -41,6 +41,11 @@ def test_every_format_shows_the_same_bust_in_any_letter_case(tmp_path, name):
     assert_shows_the_bust(saved(tmp_path, name.upper(), writers.FORMATS[name](writers.bust())))
 
 
+@pytest.mark.parametrize("name", ["scan.bnt", "binary.ply"])
+def test_a_scan_finer_than_the_frames_pixels_shows_the_same_bust(tmp_path, name):
+    assert_shows_the_bust(saved(tmp_path, name, writers.FORMATS[name](writers.bust(step_mm=0.5))))
+
+
 @pytest.mark.parametrize("name", writers.TEXT)
 @pytest.mark.parametrize(
     "resave",

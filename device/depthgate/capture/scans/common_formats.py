@@ -17,7 +17,7 @@ def parse_ply(data: bytes) -> Scan:
     header, end, _ = data[:MAX_HEADER_BYTES].partition(b"end_header")
     if not end:
         raise DepthgateError("it has no PLY header")
-    counts = {name: int(count) for name, count in re.findall(rb"(?m)^\s*element\s+(\S+)\s+(\S+)", header)}
+    counts = {name: int(count) for name, count in re.findall(rb"(?m)^[ \t]*element\s+(\S+)\s+(\S+)", header)}
     for name, count in counts.items():
         check_count(count, MAX_POINTS if name == b"vertex" else MAX_TRIANGLES, "elements")
     if b"format ascii" in header and data.count(b"\n", len(header)) < sum(counts.values()):

@@ -68,6 +68,6 @@ def write_scan(path: Path, scan: Scan) -> None:
         return
     import trimesh
 
-    seen = np.isfinite(scan.points).all(axis=1)
+    seen = np.isfinite(scan.points.sum(axis=1))
     triangles = (np.cumsum(seen) - 1)[scan.triangles[seen[scan.triangles].all(axis=1)]]
     trimesh.Trimesh(scan.seen, triangles, process=False).export(path, file_type=suffix[1:])

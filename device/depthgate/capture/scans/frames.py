@@ -46,7 +46,7 @@ def to_frame(scan: Scan) -> Frame:
     vertices = np.column_stack([pixels + centre, z])
     if len(scan.triangles):
         return _frame(rasterise(vertices, scan.triangles, height, width), camera)
-    if scan.columns:
+    if scan.columns and seen.sum() < np.prod(high - low):  # a denser one is quicker as a cloud
         triangles = _short(_grid_triangles(len(z), scan.columns), vertices)
         return _frame(rasterise(vertices, triangles, height, width), camera)
     return _frame(_cloud_depth(vertices[seen], height, width), camera)
@@ -85,7 +85,7 @@ def _own_camera(rays: Points, seen: np.ndarray, columns: int) -> Camera | None:
 
 def _grid_triangles(count: int, columns: int) -> Indices:
     corner = np.arange(count).reshape(-1, columns)[:-1, :-1].reshape(-1, 1)
-    return (corner + np.array([0, 1, columns, 1, columns, columns + 1])).reshape(-1, 3)
+    return np.reshape(corner + np.array([0, 1, columns, 1, columns, columns + 1]), (-1, 3))
 
 
 def _short(triangles: Indices, vertices: Points) -> Indices:
@@ -94,7 +94,7 @@ def _short(triangles: Indices, vertices: Points) -> Indices:
     u, v, z = (axis[triangles.T] for axis in vertices.T)
     across_mm = np.hypot(np.ptp(u, axis=0), np.ptp(v, axis=0)) * z[0] / FOCAL_PX
     # Surfaces seen at a slant are sampled more thinly in depth than across.
-    return triangles[(across_mm < MAX_GAP_MM) & (np.ptp(z, axis=0) < 2 * MAX_GAP_MM)]
+    return np.asarray(triangles[(across_mm < MAX_GAP_MM) & (np.ptp(z, axis=0) < 2 * MAX_GAP_MM)])
 
 
 def _cloud_depth(vertices: Points, rows: int, columns: int) -> Points:

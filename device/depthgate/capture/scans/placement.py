@@ -101,4 +101,4 @@ def _shift_mm(points_mm: Points) -> Points:
     in_range = SENSOR_RANGE_MM[0] <= near_mm <= SENSOR_RANGE_MM[1]
     if (in_view and in_range) or (_width(points_mm) >= ROOM_WIDTH_MM and near_mm > 200):
         return np.zeros(3)
-    return np.array([0.0, 0.0, STAND_OFF_MM]) - front_mm
+    return np.asarray(np.subtract([0, 0, STAND_OFF_MM], front_mm))

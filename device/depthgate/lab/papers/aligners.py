@@ -18,7 +18,7 @@ from depthgate.lab.papers.pcf import align_pcf
 
 PLAIN_STEPS, PLAIN_POINTS, PLAIN_REACH_MM = 40, 600, 75
 SCANNER_TOLERANCES_MM = (12, 8, 6, 4, 4, 3, 3, 3, 3)
-CONVINCING_FIT, LEAST_FIT = 0.72, 0.45
+CONVINCING_FIT, LEAST_FIT = 0.72, 0.56  # a flat wall reaches about 0.5
 MOST_STARTS = 12
 
 
@@ -28,7 +28,7 @@ def align_plain_icp(frame: Frame) -> Placement | None:
     from scipy.spatial.transform import Rotation
 
     head = cut_head(frame)
-    nose = head and side_and_nose(head)[1]
+    nose = side_and_nose(head)[1] if head else None
     if nose is None:
         return None
     placement = nose.placement

@@ -25,7 +25,7 @@ class AlignedFace:
 
     @property
     def pose(self) -> Pose:
-        """As `inspect` gives it. In a profile that pitch and roll share an axis, so the yaw is undone first."""
+        """As `inspect` gives it, but for a profile, whose pitch and roll would then share one axis."""
         turn = line_of_sight(self.placement.origin_mm).T @ self.placement.camera_from_face
         yaw_deg = np.degrees(np.arctan2(-turn[0, 2], turn[2, 2]))
         if abs(yaw_deg) <= PROFILE_FROM_DEG:

@@ -66,8 +66,8 @@ def embed(surface: Surface, network: Path | None = None) -> dict[str, Floats]:
         }
         return {kind: _unit(other.each(pictures)) for kind, pictures in inputs.items()}
     run = other.each if other else reader().network
-    inputs = reader().views_of([_doubled(surface, LEFT), _doubled(surface, RIGHT), surface])
-    left, right, averaged = (_unit(run(views)) for views in inputs)
+    folded = reader().views_of([_doubled(surface, LEFT), _doubled(surface, RIGHT), surface])
+    left, right, averaged = (_unit(run(views)) for views in folded)
     # The door's network takes half faces, so a whole view is its nearer half beside the other's front view.
     whole = np.hstack([left[[3, 2, 1, 0, 0, 0, 0]], right[[0, 0, 0, 0, 1, 2, 3]]])
     return {WHOLE: _unit(whole), LEFT: left, RIGHT: right, AVERAGED: averaged}
@@ -81,7 +81,7 @@ def check_network(network: Path) -> None:
 
 
 def _doubled(surface: Surface, half: str) -> Surface:
-    """One half beside its mirror image, without holes: the door's network knows only faces seen from the front."""
+    """One half beside its mirror image, without holes: the door's network knows only frontal faces."""
     radius_mm = one_half(surface, half).radius_mm
     return completed(Surface(np.fmin(radius_mm, radius_mm[:, ::-1]), floats([0, 0, -1])))
 

@@ -34,7 +34,7 @@ def majority_vote(scores: Floats) -> Floats:
 
 
 def rank_combiner(rankings: Floats, weights: Floats) -> Floats:
-    """The log of the weighted sum of exp(-rank). The last axis holds the classifiers; the first breaks ties."""
+    """The log of the weighted sum of exp(-rank) over classifiers, of which the first breaks ties."""
     total = np.logaddexp.reduce(np.log(weights) - _places(rankings), axis=2)
     return floats(total + 1e-3 * min_max(rankings[..., 0]))
 

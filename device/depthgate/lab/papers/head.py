@@ -64,7 +64,7 @@ def cut_head(frame: Frame) -> Head | None:
 
 
 def _smooth_patches(frame: Frame, near_mm: float) -> tuple[Floats, np.typing.NDArray[np.intp]]:
-    """The points of the nearest bust, without spikes, and the number of the unbroken patch that each is on."""
+    """The nearest points, without spikes, and the number of the unbroken patch that each is on."""
     camera = frame.camera
     columns, rows = (
         np.arange(0, size, max(1.0, PITCH_MM * focal / (near_mm + 100))).astype(np.intp)
@@ -74,8 +74,8 @@ def _smooth_patches(frame: Frame, near_mm: float) -> tuple[Floats, np.typing.NDA
     near = (z > 0) & (z < near_mm + BUST_DEPTH_MM)
     # Flying pixels come in small clumps beside the head, and never fill a 3x3 square.
     square = np.ones((3, 3), np.uint8)
-    solid = cv2.erode(near.astype(np.uint8), square)
-    solid &= cv2.morphologyEx(z, cv2.MORPH_GRADIENT, square) < 3 * SPIKE_MM
+    smooth = cv2.morphologyEx(z, cv2.MORPH_GRADIENT, square) < 3 * SPIKE_MM
+    solid = cv2.erode(near.astype(np.uint8), square) * smooth
     patches = cv2.dilate(floats(cv2.connectedComponents(solid)[1]), square, iterations=3)
     # The rim around the solid part holds a profile's nose tip.
     front_mm = cv2.erode(np.where(solid, z, np.float32(1e6)), square, iterations=3)

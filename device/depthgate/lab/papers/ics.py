@@ -49,8 +49,8 @@ def _sinks_deg(face_mm: Floats) -> tuple[float, float]:
 
 
 def _bridge_deg(face_mm: Floats) -> float:
-    """The slope of the nose's ridge. It is taken between the ridge's own points, which a profile shows too."""
-    x, y, z = face_mm[np.abs(face_mm[:, 0]) < 3 * LINE_MM].T
+    """The slope of the nose's ridge, between the ridge's own points, which a profile shows too."""
+    _, y, z = face_mm[np.abs(face_mm[:, 0]) < 3 * LINE_MM].T
     bands = [np.flatnonzero(np.abs(y + height_mm) < 2) for height_mm in BRIDGE_MM]
     ridge = [band[z[band].argmin()] for band in bands if len(band)]
     return float(np.degrees(np.arctan(np.polyfit(-y[ridge], z[ridge], 1)[0]))) if len(ridge) > 3 else np.nan

@@ -72,7 +72,7 @@ class Recogniser:
         self, variants: Callable[[People], Variants], probes: People, names: Sequence[str] | None
     ) -> dict[str, Floats]:
         seen = [probe for probe in probes if probe.frames]
-        cells = np.ix_([probe.frames > 0 for probe in probes], self._has_face)
+        cells = np.ix_(np.array([probe.frames > 0 for probe in probes], bool), self._has_face)
         table = {}
         for name, scores in variants(seen):
             if names is None or name in names:

@@ -1,4 +1,4 @@
-"""The papers' nose-tip search: templates and a depth histogram choose a region, whose nearest point is the tip."""
+"""The papers' nose search: templates and a depth histogram choose a region; its nearest point is the tip."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def nose_candidates(head: Head, side: Side) -> list[Nose]:
     noses = []
     for yaw_deg, pitch_deg in product(YAWS_DEG[side], PITCHES_DEG):
         pose = Pose(yaw_deg, pitch_deg, 0)
-        correlations = cv2.matchTemplate(padded, _template(pose), cv2.TM_CCOEFF_NORMED)
+        correlations = floats(cv2.matchTemplate(padded, _template(pose), cv2.TM_CCOEFF_NORMED))
         if side is not Side.FRONTAL:
             correlations -= _outline_penalty(head, side)
         for _ in range(PEAKS):

@@ -37,7 +37,7 @@ def coarse_to_fine(distance: Callable[[float], float]) -> float:
 
 def align_pcf(frame: Frame) -> Placement | None:
     head = cut_head(frame)
-    nose = head and find_nose(head, side_by_network(head))
+    nose = find_nose(head, side_by_network(head)) if head else None
     if nose is None:
         return None
     placement = nose.placement

@@ -1,4 +1,4 @@
-"""Our method for scanner data, at any yaw: the door's own score, plus the likeness of the surfaces' fine relief.
+"""Our method for scanner data at any yaw: the door's score, plus the likeness of the fine relief.
 
 The relief is compared wherever both scans saw either half of the face, so it needs no training and
 works for a profile, which the door's network has never seen.

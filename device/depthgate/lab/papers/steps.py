@@ -65,7 +65,7 @@ def pivot_mm(camera_mm: Floats, placement: Placement) -> Floats:
     seen, average = _ring(placement.to_face(camera_mm)), _average_ring()
     # Heights are taken from the average face's, so that its upright pose is a pitch of zero.
     offset_mm = np.nan_to_num(seen - average).mean(axis=0)
-    return floats(offset_mm + (0, 0, average[:, 2].mean()))
+    return floats(offset_mm + floats([0, 0, average[:, 2].mean()]))
 
 
 def _ring(face_mm: Floats) -> Floats:

@@ -26,7 +26,8 @@ ON_LEFT = np.arange(cylinder.COLUMNS) >= HALF
 
 def one_half(surface: Surface, kind: str) -> Surface:
     return Surface(
-        np.where(ON_LEFT == (kind == LEFT), surface.radius_mm, np.float32(np.nan)), surface.sensor_mm
+        np.where(ON_LEFT if kind == LEFT else ~ON_LEFT, surface.radius_mm, np.float32(np.nan)),
+        surface.sensor_mm,
     )
 
 
