@@ -54,6 +54,18 @@ def test_a_kiosk_that_cannot_count_failures_grants_nothing(rig):
     assert visit(rig) == "store_unavailable, door stays shut"
 
 
+def test_a_failure_that_a_full_disk_refused_is_counted_before_any_grant(rig, demo):
+    # As on a full disk: deleting a row that is not there still works, and so may the other file's journal.
+    activity = rig.store.activity.db
+    activity.rows("CREATE TEMP TRIGGER full BEFORE INSERT ON lockouts BEGIN SELECT raise(FAIL, 'full'); END")
+    assert visit(rig, recording=demo / "scenes/stranger") == "no_match, door stays shut"
+    assert "activity.db" in rig.kiosk.effects.write_problem
+    assert visit(rig) == "store_unavailable, door stays shut"
+    activity.rows("DROP TRIGGER full")
+    assert visit(rig) == "match, door opens"
+    assert rig.kiosk.effects.write_problem is None
+
+
 def test_a_grant_held_up_by_a_slow_disk_is_dropped(rig, monkeypatch):
     append = rig.store.audit.append
     monkeypatch.setattr(rig.store.audit, "append", lambda *entries: (append(*entries), rig.clock.sleep(3)))

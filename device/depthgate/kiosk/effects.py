@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from depthgate.control import Outcome
 from depthgate.decision.access import Person
@@ -34,19 +34,23 @@ class Effects:
     clock: SiteClock
     announce: Callable[[Claim, Outcome], None]
     write_problem: str | None = None  # until the next entry is written
+    _unsaved: dict[str, Lockout] = field(default_factory=dict)  # what a full disk refused
 
     def carry_out(self, effect: Effect, roster: Roster | None) -> None:
         match effect:
             case SaveLockout(person_id, lockout):
-                self._write(self.store.activity.set_lockout, person_id, lockout)
+                self._unsaved[person_id] = lockout
+                self._save_lockouts()
                 if lockout.locked:
                     self.record("locked_out", person_id, seconds=lockout.lock_s)
             case Deny():
                 self._deny(effect)
             case Grant(claim, person_id):
-                if refusal := self._check_again(effect, roster):
-                    self._deny(Deny(claim, refusal, person_id))
                 # First, because a kiosk that cannot count failures would allow guessing without end.
+                if not self._save_lockouts():
+                    self._deny(Deny(claim, Reason.STORE_UNAVAILABLE, person_id))
+                elif refusal := self._check_again(effect, roster):
+                    self._deny(Deny(claim, refusal, person_id))
                 elif not self._write(self.store.activity.set_lockout, person_id, Lockout()):
                     self._deny(Deny(claim, Reason.STORE_UNAVAILABLE, person_id))
                 elif self.open_door(effect) is None:
@@ -78,9 +82,15 @@ class Effects:
         self, kind: str, person_id: str | None = None, reason: str | None = None, **detail: object
     ) -> bool:
         written = self._write(self.store.audit.record, kind, person_id, reason, **detail)
-        if written:
+        if written and not self._unsaved:
             self.write_problem = None
         return written
+
+    def _save_lockouts(self) -> bool:
+        for person_id, lockout in list(self._unsaved.items()):
+            if self._write(self.store.activity.set_lockout, person_id, lockout):
+                del self._unsaved[person_id]
+        return not self._unsaved
 
     def _check_again(self, grant: Grant, roster: Roster | None) -> Reason | None:
         """Against the store itself: the roster may be a moment old, and the gallery older."""
