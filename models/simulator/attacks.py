@@ -33,7 +33,7 @@ def prop(kind: str, rng: Generator) -> Mesh:
         smooth_mm = gaussian_filter(_mean_radius_mm(), rng.uniform(1.8, 4), mode="nearest")
         top, bottom, side = rng.integers([0, 58, 6], [10, 68, 18])
         shell_mm = cylinder.points_mm(floats(smooth_mm + rng.uniform(3, 9)))[top:bottom, side:-side]
-        shell_mm = shell_mm * rng.uniform(0.95, 1.08, 3) - [0, 0, rng.uniform(6, 16)]
+        shell_mm = floats(shell_mm * rng.uniform(0.95, 1.08, 3) - [0, 0, rng.uniform(6, 16)])
         return sheet(*shell_mm.transpose(2, 0, 1))
     half_width, half_height = rng.uniform([75, 100], [110, 150])
     along, y = np.meshgrid(

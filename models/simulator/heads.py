@@ -107,4 +107,4 @@ def _fields(points_mm: Floats, scale_mm: float, rng: Generator) -> Floats:
     waves = 256
     phases = floats(rng.normal(0, 1 / scale_mm, (waves, 3))) @ points_mm.T
     phases += floats(rng.uniform(0, 2 * np.pi, (waves, 1)))
-    return floats(rng.normal(0, np.sqrt(2 / waves), (FIELDS_PER_SCALE, waves))) @ np.cos(phases)
+    return floats(floats(rng.normal(0, np.sqrt(2 / waves), (FIELDS_PER_SCALE, waves))) @ np.cos(phases))

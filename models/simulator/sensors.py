@@ -79,8 +79,9 @@ def measure(exact_mm: Floats, camera: Camera, sensor: Sensor, rng: Generator, vi
     if sensor.baseline_mm:  # a matcher picks one side of an edge
         z = np.where(np.abs(z - exact_mm) > 12, exact_mm, z)
     else:  # a time-of-flight pixel mixes both sides, and the nearer is brighter
-        brightness = (500 / exact_mm) ** 4
-        z = _blur(exact_mm * brightness, sensor.blur_px * zoom) / _blur(brightness, sensor.blur_px * zoom)
+        brightness = floats((500 / exact_mm) ** 4)
+        returned, light = (_blur(p, sensor.blur_px * zoom) for p in (exact_mm * brightness, brightness))
+        z = floats(returned / light)
     rise = cv2.magnitude(cv2.Sobel(z, -1, 1, 0), cv2.Sobel(z, -1, 0, 1)) * (camera.fx / 8) / z
     cosine = floats(1 / np.sqrt(1 + rise**2))
 

@@ -36,7 +36,7 @@ class Batches:
         return bank[self._rng.integers(FIELDS, size=shape)]
 
     def draw(self) -> Floats:
-        """Groups by people by scans by one view. The views share a network, and cost the same to train as one."""
+        """Groups by people by scans by one view: the views share a network, so a group shows any one."""
         rng = self._rng
         chosen = rng.choice(len(self._groups), GROUPS_PER_BATCH, replace=False)
         return np.stack([self._group(self._groups[index]) for index in chosen])
@@ -54,7 +54,7 @@ class Batches:
             0, 0.6
         )
         offsets_mm += shape_mm + shape_mm[..., ::-1] + self._relief_mm * rng.uniform(-0.3, 0.1)
-        # Errors of each scan: alignment, soft tissue, blur, and a sensor bias that changes with the viewing angle.
+        # Errors of each scan: alignment, soft tissue, blur, and a sensor bias that turns with the head.
         slant = sensors_mm[..., :2] / np.abs(sensors_mm[..., 2:])
         biases = np.concatenate([self._field(self._broad, 2) * 1.2, self._field(self._fine, 2) * 0.5])
         soft = np.concatenate(

@@ -98,8 +98,8 @@ def _scene(heads: Heads, people: list[Floats], rng: Generator) -> tuple[Frame, l
     if rng.random() < 0.4:  # ragged edges, and pixels that hang between a thing and what lies behind it
         edges = cv2.morphologyEx(exact_mm, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 80
         ragged = edges & (rng.random(edges.shape) < rng.uniform(0.2, 0.8))
-        count = np.count_nonzero(ragged)
-        frame.depth[ragged] = (exact_mm[ragged] + rng.exponential(60, count)) * (rng.random(count) < 0.6)
+        pixels = int(ragged.sum())
+        frame.depth[ragged] = (exact_mm[ragged] + rng.exponential(60, pixels)) * (rng.random(pixels) < 0.6)
     return frame, [(p, look) for p, look in faces if _in_sight(p, look, exact_mm, camera)]
 
 

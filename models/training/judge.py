@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 
 from depthgate.decision.judge import Judge
 from depthgate.decision.scores import nearness, svm_inputs
+from depthgate.face.geometry import floats
 from depthgate.frame import Floats
 from training.attempts import impostors, margin_for
 from training.trials import Embedded
@@ -62,9 +63,8 @@ def fit_judge(groups: list[list[Embedded]], weights: Path) -> None:
     """Half of the groups fit the SVM. It is too smooth to memorise them, so all set the threshold."""
 
     def save(**settings: float) -> Judge:
-        np.savez_compressed(
-            weights / "judge.npz", **{k: np.asarray(v, np.float32) for k, v in (svm | settings).items()}
-        )
+        arrays = {name: floats(value) for name, value in (svm | settings).items()}
+        np.savez_compressed(weights / "judge.npz", allow_pickle=False, **arrays)
         return Judge.shipped(weights=weights)
 
     svm = _fit_svm(groups[::2])

@@ -32,7 +32,7 @@ def make_mean_face(heads: Heads, weights: Path) -> None:
     people = [heads.person(rng) + heads.expression(rng, rng.uniform(0, 0.7)) for _ in range(PEOPLE)]
     radii_mm = np.stack([unrolled_mm(heads, person) for person in people])
     radius_mm = gaussian_filter(np.median(radii_mm, axis=0), 0.5)
-    radius_mm = floats(radius_mm + radius_mm[:, ::-1]) / 2
+    radius_mm = floats((radius_mm + radius_mm[:, ::-1]) / 2)
     below_hair, above_chin = ramp(Y_MM, -85, -58), ramp(Y_MM, 70, 55)
     steadiness = (
         below_hair * above_chin * (0.1 + 0.9 * ramp(Y_MM, 30, 12)) * ramp(np.abs(ANGLE_RAD), 1.4, 1.1)

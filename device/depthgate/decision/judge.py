@@ -60,5 +60,5 @@ class Judge:
 
 
 def search_margin(people: int) -> float:
-    """What a search must add to the threshold: each person enrolled is one more whom a stranger may resemble."""
+    """What a search adds to the threshold: each person enrolled is one more whom a stranger may resemble."""
     return SEARCH_MARGIN_PER_DECADE * math.log10(max(people, 1))

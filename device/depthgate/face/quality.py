@@ -10,7 +10,7 @@ from depthgate.face import cylinder
 from depthgate.face.geometry import Placement, floats, pixel_of
 from depthgate.face.mean_face import MeanFace
 from depthgate.face.surface import Surface
-from depthgate.frame import Camera, Floats
+from depthgate.frame import Camera
 from depthgate.reasons import Hint
 
 NEAREST_MM, FARTHEST_MM = 290, 1100
@@ -57,18 +57,9 @@ NOSE = region(-20, 6, 0, 7)
 CHEEKS = region(-12, 25, 18, 50)
 
 
-def detail_mm(radius_mm: Floats, seen: Floats, cells: float) -> Floats:
-    """What is left of the seen part after taking away its blur."""
-    known = np.where(seen, radius_mm, np.float32(0))
-    blurred, share = (cv2.GaussianBlur(plane, (0, 0), cells) for plane in (known, seen))
-    return floats((known - blurred / (share + 1e-6)) * seen)
-
-
 @dataclass(frozen=True)
 class Quality:
-    coverage: (
-        float  # the share of the eyes, nose and cheeks seen on at least one side; likewise of the nose alone
-    )
+    coverage: float  # the share seen on either side: of the eyes and cheeks or of the nose, whichever is less
     roughness_mm: float  # of the cheeks, which are smooth in everyone: the sensor's noise
     agreement: float  # from the alignment
 
@@ -76,7 +67,9 @@ class Quality:
     def of(cls, mean: MeanFace, surface: Surface, agreement: float) -> "Quality":
         seen = np.isfinite(surface.radius_mm)
         either = seen | seen[:, ::-1]
-        grain_mm = detail_mm(surface.radius_mm - mean.radius_mm, floats(seen), 2)[CHEEKS & seen]
+        offset_mm = np.where(seen, surface.radius_mm - mean.radius_mm, np.float32(0))
+        blurred_mm, share = (cv2.GaussianBlur(plane, (0, 0), 2) for plane in (offset_mm, floats(seen)))
+        grain_mm = (offset_mm - blurred_mm / (share + 1e-6))[CHEEKS & seen]
         roughness_mm = 1.25 * np.abs(grain_mm).sum() / max(1, len(grain_mm))
         return cls(float(min(either[CORE].mean(), either[NOSE].mean())), float(roughness_mm), agreement)
 
