@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from depthgate.cli.main import main
+from tests.doors.broker import Listener, Mosquitto
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -27,6 +28,23 @@ def depthgate():
     return lambda *words, **options: CliRunner().invoke(
         main, [str(word) for word in words], catch_exceptions=False, **options
     )
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def listener(broker):
+    with Listener(broker.settings) as listening:
+        yield listening
 
 
 @pytest.fixture(scope="session")

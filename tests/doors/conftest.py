@@ -1,24 +1,5 @@
 import pytest
 
-from tests.doors.broker import Listener, Mosquitto
-
-
-@pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
-
-
-@pytest.fixture
-def listener(broker):
-    with Listener(broker.settings) as listening:
-        yield listening
-
 
 @pytest.fixture
 def config_file(broker, tmp_path, monkeypatch):

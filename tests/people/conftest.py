@@ -19,11 +19,6 @@ def cheap_passphrases(monkeypatch):
 
 
 @pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
-
-
-@pytest.fixture
 def clock():
     return Clock()
 
