@@ -13,7 +13,8 @@ from depthgate.doors.relay import SimulatedRelay
 from depthgate.doors.topics import Topics
 from depthgate.replay import rig
 from depthgate.replay.examples import write_examples
-from depthgate.replay.scenario import Scenario, Step
+from depthgate.replay.observer import Observer
+from depthgate.replay.scenario import Controller, Scenario, Step
 from tests.doors.broker import Listener, Mosquitto
 
 ADA = '[[people]]\nid = "ada"\nrecording = "people/ada/enroll"\n'
@@ -87,6 +88,16 @@ def test_firmware_that_checks_grants_passes_in_real_time(replay, examples, tmp_p
     with Mosquitto(tmp_path) as broker, ReferenceDoor(broker.settings, topics, keys, SimulatedRelay()):
         done = replay(firmware_scenario(examples, broker))
     assert done.exit_code == 0, done.output
+
+
+def test_a_nonce_left_at_the_broker_does_not_show_that_the_firmware_is_running(broker, listener):
+    topics = Topics.replay("test-door")
+    listener.publish(topics.door_nonce, {"nonce": "yesterday's"}, retain=True)
+    observer = Observer(broker.settings, topics, Controller())
+    with observer.link:
+        assert observer.link.settle() and not observer.heard_nonce
+        listener.publish(topics.door_nonce, {"nonce": "fresh"}, retain=True)
+        assert observer.link.settle() and observer.heard_nonce
 
 
 def test_firmware_that_opens_for_a_repeated_grant_fails(replay, examples, tmp_path, monkeypatch):
