@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from depthgate.decision.enrolment import enrol
 from depthgate.decision.gallery import Gallery
 from depthgate.decision.judge import Judge
 from depthgate.decision.visit import decide
+from depthgate.errors import Refusal
 from depthgate.face.reader import FaceReader
 from depthgate.face.views import VIEW_SHAPE
 from depthgate.lab.dataset import find_subjects
@@ -43,9 +45,12 @@ def network_outputs():
 
 def compare(subjects, visits_each, python):
     reader, judge = FaceReader(), Judge.shipped()
-    enrolments = {
-        s.name: enrol(reader, judge, map(reader.read, open_recording(s.enrolment))) for s in subjects
-    }
+    enrolments = {}
+    for subject in subjects:
+        with suppress(Refusal):  # they still visit, as strangers
+            enrolments[subject.name] = enrol(
+                reader, judge, map(reader.read, open_recording(subject.enrolment))
+            )
     job = {
         "templates": {name: enrolment.template.tolist() for name, enrolment in enrolments.items()},
         "visits": [str(visit) for subject in subjects for visit in subject.visits[:visits_each]],

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from depthgate.lab.metrics import Numbers, Roc
 
-PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
+PERCENT = FuncFormatter(lambda share, _: np.format_float_positional(100 * share, 8, trim="-") + "%")
 LINE_STYLES = ("-", "--", "-.", ":")  # curves differ without colour too
 EDGE = 0.85  # a logarithmic axis begins this much under its floor
 
@@ -31,6 +31,8 @@ def draw_cmc(axes: Axes, curves: Mapping[str, Numbers]) -> None:
     for index, (name, shares) in enumerate(curves.items()):
         axes.plot(np.arange(1, len(shares) + 1), shares, _style(index), marker=".", label=name)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    worst = min(0.95, *(float(shares[0]) for shares in curves.values()))
+    axes.set_ylim(worst - 0.1 * (1 - worst), 1 + 0.04 * (1 - worst))
     _finish(axes, "CMC", "rank", "right person at this rank or better")
 
 
@@ -59,11 +61,12 @@ def _style(index: int) -> str:
 
 def _floor(curves: list[Numbers]) -> float:
     """Where a logarithmic axis shows zero: under the least rate that the data can resolve."""
-    return min(float(rates[rates > 0].min(initial=0.1)) for rates in curves) / 2
+    return min(float(rates[rates > 0].min(initial=0.01)) for rates in curves) / 2
 
 
 def _false_accepts_across(axes: Axes, floor: float) -> None:
     axes.set(xscale="log", xlim=(floor * EDGE, 1))
+    axes.xaxis.set_major_locator(LogLocator(numticks=5))
     axes.xaxis.set_major_formatter(PERCENT)
     axes.xaxis.set_minor_formatter(NullFormatter())
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from depthgate.capture.folder import natural_key
+from depthgate.capture.folder import frame_names
 from depthgate.capture.recordings import open_recording
 from depthgate.decision.enrolment import enrol
 from depthgate.decision.judge import Judge
@@ -74,10 +74,6 @@ def _read(judge: Judge, job: tuple[Path, bool]) -> Reading:
     for _ in seen:
         pass
     return Reading(recording, sightings, focal_px, template, refusal)
-
-
-def frame_names(folder: Path) -> list[str]:
-    return sorted((path.name for path in folder.glob("[!.]*.[pP][nN][gG]")), key=natural_key)
 
 
 def frame_keys(dataset: Path, recording: Path) -> list[str]:

@@ -61,7 +61,9 @@ def line(label: str, figure: Rate | EqualErrors | None) -> Line:
 
 def door_tables(summary: Summary) -> list[Table]:
     frames, search = summary.single_frames, summary.identify
-    causes = ", ".join(f"{count} {cause}" for cause, count in frames.unusable_because.items())
+    causes = [f"{count} {cause}" for cause, count in frames.unusable_because.items()]
+    if orphans := frames.usable.count - frames.rank1.of:
+        causes.append(f"{orphans} more for want of an enrolment")
     tables = [
         _claims("Visits, one person enrolled alone", summary.alone),
         _claims("Visits, everyone enrolled except the impostor", summary.everyone),
@@ -82,7 +84,7 @@ def door_tables(summary: Summary) -> list[Table]:
                 line("equal error rate, usable frames", frames.equal_error_rate),
                 line("equal error rate, unusable as rejects", frames.equal_error_rate_all_frames),
             ],
-            causes and f"Unusable: {causes}.",
+            f"Unusable: {', '.join(causes)}." if causes else "",
         ),
     ]
     if nose := summary.nose_tip:

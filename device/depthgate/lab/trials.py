@@ -1,7 +1,7 @@
 """Puts one person's visits to the door: as themselves, as an impostor, and in a search."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from functools import partial
 from pathlib import Path
@@ -111,12 +111,13 @@ class Site:
                 batch, embeddings, self._rivals.distances(embeddings), strict=True
             ):
                 others = try_rivals(distances, own_row, self._scorer(embedding), rng)
+                seen = replace(sighting, embedding=None)  # a worker need not send it back
                 if own_row is None:
-                    yield FrameTrial(name, sighting, others=others)
+                    yield FrameTrial(name, seen, others=others)
                     continue
                 score = float(self.judge.score(embedding, self.gallery.templates[own_row]))
                 rank = 1 + float(others.weights[others.scores >= score].sum())
-                yield FrameTrial(name, sighting, score, rank, others)
+                yield FrameTrial(name, seen, score, rank, others)
 
     def _scorer(self, embedding: Floats) -> Callable[[Rows], Numbers]:
         return lambda rows: self.judge.score(embedding, self.gallery.templates[rows])

@@ -47,7 +47,7 @@ class StockPipeline:
         if fit.fitness < 0.5:
             raise DepthgateError("the stock pipeline did not align the face, so its time means nothing")
         cloud.transform(fit.transformation)
-        return floats(cloud.points)
+        return floats(np.asarray(cloud.points))
 
 
 def _cloud(points_mm: Floats) -> open3d.geometry.PointCloud:
