@@ -9,6 +9,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from depthgate.errors import DepthgateError
 from depthgate.people.importing import import_people
 from depthgate.people.rotation import rotate_key
@@ -106,6 +108,9 @@ def full_disk(folder):
             ballast.unlink()
             act(store, "grant", "room again")  # with no restart
         check_all(state, work)
+    ballast.write_bytes(bytes(shutil.disk_usage(folder).free))
+    with pytest.raises(DepthgateError, match="disk is full"):  # as when the kiosk starts on a full disk
+        Store.open(state)
     print(len(work) - failures, failures)
 
 

@@ -101,7 +101,9 @@ class Database:
             try:
                 yield
             except sqlite3.Error as error:
-                raise DepthgateError(f"{self.path}: {error}") from error
+                # With no room for its journal's index, SQLite only says "disk I/O error".
+                full = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_IOERR_SHMSIZE
+                raise DepthgateError(f"{self.path}: {'the disk is full' if full else error}") from error
             except (UnicodeEncodeError, OverflowError) as error:
                 raise DepthgateError(f"{self.path} cannot hold that value: {error}") from error
 
