@@ -1,5 +1,6 @@
 """Finds faces in two looks: a coarse one at the whole frame, and a close one at each candidate."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,13 +22,18 @@ MOST_CANDIDATES = 5
 
 CLOSE_UP_PX, CLOSE_UP_PIXEL_MM = 48, 5.0
 OFFSET_UNIT_MM, ANGLE_UNIT_DEG = 20.0, 20.0  # of the close-up network's outputs
-SAME_HEAD_MM = 110
+FACE_LOGIT = 4.0
+SKULL_CENTRE_MM, HEAD_RADIUS_MM = floats([0, 0, 85]), 135  # with hair
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
     placement: Placement
     covered: bool
+    logit: float
+
+    def holds(self, point_mm: Floats) -> bool:
+        return math.dist(self.placement.to_face(point_mm), SKULL_CENTRE_MM) < HEAD_RADIUS_MM
 
 
 class Finder:
@@ -41,25 +47,24 @@ class Finder:
         if not z_mm.any():
             return []
         spots = candidates(self._survey(survey_input(z_mm)[None])[0, 0], z_mm, camera)
+        # A second look, centred by the first, is more exact and must be more sure.
+        spots = [face.placement.origin_mm for face in self._look_closely(frame, spots, 0)]
         faces: list[Face] = []
-        for first_look in self._look_closely(frame, spots):
-            # A second look, centred by the first, is the more exact.
-            for face in self._look_closely(frame, [first_look.placement.origin_mm]):
-                apart_mm = [np.linalg.norm(face.placement.origin_mm - f.placement.origin_mm) for f in faces]
-                if min(apart_mm, default=np.inf) > SAME_HEAD_MM:
-                    faces.append(face)
+        for face in sorted(self._look_closely(frame, spots, FACE_LOGIT), key=lambda face: -face.logit):
+            if not any(surer.holds(face.placement.origin_mm) for surer in faces):
+                faces.append(face)
         return sorted(faces, key=lambda face: float(np.linalg.norm(face.placement.origin_mm)))
 
-    def _look_closely(self, frame: Frame, spots_mm: list[Floats]) -> list[Face]:
+    def _look_closely(self, frame: Frame, spots_mm: list[Floats], least_logit: float) -> list[Face]:
         if not spots_mm:
             return []
         outputs = self._close_up(np.stack([close_up_input(close_up_mm(frame, spot)) for spot in spots_mm]))
         faces = []
-        for spot, (is_face, covered, *rest) in zip(spots_mm, outputs.tolist(), strict=True):
+        for spot, (logit, covered, *rest) in zip(spots_mm, outputs.tolist(), strict=True):
             nose_mm = spot + line_of_sight(spot) @ floats(rest[:3]) * OFFSET_UNIT_MM
-            if is_face > 0 and nose_mm[2] > NEAREST_MM:
+            if logit > least_logit and nose_mm[2] > NEAREST_MM:
                 pose = Pose(*(angle * ANGLE_UNIT_DEG for angle in rest[3:]))
-                faces.append(Face(Placement.at(nose_mm, pose), covered > 0))
+                faces.append(Face(Placement.at(nose_mm, pose), covered > 0, logit))
         return faces
 
 
