@@ -22,7 +22,7 @@ MOST_CANDIDATES = 5
 
 CLOSE_UP_PX, CLOSE_UP_PIXEL_MM = 48, 5.0
 OFFSET_UNIT_MM, ANGLE_UNIT_DEG = 20.0, 20.0  # of the close-up network's outputs
-FACE_LOGIT = 4.0
+FACE_LOGIT = 6.0  # faces give 8 or more; hair and lumps on walls reach 4
 SKULL_CENTRE_MM, HEAD_RADIUS_MM = floats([0, 0, 85]), 135  # with hair
 
 
