@@ -1,5 +1,6 @@
 """The openings that doors have yet to confirm. None is sent twice: a late unlock is worse than none."""
 
+import math
 import threading
 
 from depthgate.doors.events import DoorReport
@@ -11,6 +12,7 @@ class Confirmations:
     def __init__(self) -> None:
         self._due_s: dict[tuple[str, str], float] = {}  # by door and request id
         self._silent: set[str] = set()
+        self._confirmed_due_s: dict[str, float] = {}  # by door, of the newest opening that it confirmed
         self._lock = threading.Lock()
 
     def expect(self, door: str, request_id: str, now_s: float) -> None:
@@ -23,12 +25,15 @@ class Confirmations:
             answered = [key for key in self._due_s if key[0] == door and request_id in (None, key[1])]
             if answered:
                 self._silent.discard(door)
+                self._confirmed_due_s[door] = max(self._due_s[key] for key in answered)
             return self._close(answered, confirmed=True)
 
     def overdue(self, now_s: float) -> list[DoorReport]:
         with self._lock:
             late = [key for key, due_s in self._due_s.items() if now_s > due_s]
-            self._silent.update(door for door, _ in late)
+            for door, request_id in late:
+                if self._due_s[door, request_id] >= self._confirmed_due_s.get(door, -math.inf):
+                    self._silent.add(door)
             return self._close(late, confirmed=False)
 
     def silent_doors(self) -> list[str]:
