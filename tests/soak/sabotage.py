@@ -15,15 +15,15 @@ def spoil(name):
         _spoil_door()
 
 
-def _at_call(number, owner, name, instead):
-    """That one call of a method goes to `instead`, which is given a function that makes the real call."""
+def _at_calls(numbers, owner, name, instead):
+    """Those calls of a method go to `instead`, which is given a function that makes the real call."""
     real, calls = getattr(owner, name), itertools.count(1)
 
     def method(*arguments, **options):
         def call():
             return real(*arguments, **options)
 
-        return instead(call) if next(calls) == number else call()
+        return instead(call) if next(calls) in numbers else call()
 
     setattr(owner, name, method)
 
@@ -34,9 +34,9 @@ def _spoil_kiosk():
     from depthgate.kiosk.effects import Effects
 
     Visit._best_match = lambda visit, _: (visit.person, 9.0)  # anybody matches
-    _at_call(6, Effects, "record", lambda call: True)  # a grant is not written down
-    _at_call(4, Gateway, "answer", lambda call: (call(), call()))
-    _at_call(8, Gateway, "answer", lambda call: logging.error("Traceback, and no answer"))
+    _at_calls(range(2, 12), Effects, "record", lambda call: True)  # grants are not written down
+    _at_calls([4], Gateway, "answer", lambda call: (call(), call()))
+    _at_calls([8], Gateway, "answer", lambda call: logging.error("Traceback, and no answer"))
 
     answer, kept = Gateway.answer, []
 
@@ -52,7 +52,4 @@ def _spoil_door():
     from depthgate.doors.relay import SimulatedRelay
 
     if Path(os.environ["SOAK_FOLDER"], "pulses").stat().st_size:  # this is a restart
-        time.sleep(5.5)
-        return
-    _at_call(2, SimulatedRelay, "pulse", lambda call: (call(), call()))
-    _at_call(7, SimulatedRelay, "pulse", lambda call: (time.sleep(5.2), call()))
+        _at_calls([1], SimulatedRelay, "pulse", lambda call: (time.sleep(5.5), call(), call()))

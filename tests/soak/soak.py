@@ -1,5 +1,6 @@
 """Sends visitors to the door, with one fault after another among them."""
 
+import itertools
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +9,12 @@ from tests.doors.broker import Listener
 from tests.soak.faults import FAULTS, LOSE_CLAIMS, RESET_MEMORY
 from tests.soak.record import Fault, Record, Span
 from tests.soak.site import Site, enrolment
-from tests.soak.visitors import RESIDENTS, ROOT, Visitors
+from tests.soak.visitors import ROOT, Visitors
 
 CHANGE = "change mid-attempt"
 # On both sides of the product's time-outs: a round trip of 1 s, a nonce of 3 s, a grant of 5 s.
 DURATIONS_S = (0.2, 0.7, 1.5, 2.5, 3.5, 7.0)
+GUEST_FACES = ("ada", None, "ben", "cleo", "ben", None)  # in turn; None is a removal
 KILLS_SHARE = 0.4
 GIVE_UP_S = 30.0
 SAMPLES = 12  # of each process, between two faults
@@ -50,19 +52,24 @@ def soak(folder, seed, attempts, steps, sabotage=False, progress=lambda line: No
             progress(f"{number}/{len(steps)} {kind}, {seconds} s: {len(run.visitors.answers)} answered")
         else:
             run.calm(attempts)
-            if (status := listener.on(f"{ROOT}/status")[-1])["state"] != "ready":
-                record.troubles.append(f"the last status is {status}")
+            run.finish()
     return record
 
 
 class _Run:
     def __init__(self, site, visitors, other_thread):
         self.site, self.record, self.visitors, self._other_thread = site, site.record, visitors, other_thread
+        self._guest_faces = itertools.cycle(GUEST_FACES)
 
     def start(self):
         self.visitors.step_up("ada")
         self.visitors.listener.wait_for(f"{ROOT}/status", state="ready")
         self._until_it_opens(time.monotonic())
+
+    def finish(self):
+        time.sleep(1.2)  # the status is reviewed each second
+        if (status := self.visitors.listener.on(f"{ROOT}/status")[-1])["state"] != "ready":
+            self.record.troubles.append(f"the last status is {status}")
 
     def calm(self, answered):
         """Ordinary traffic, until that many have been answered in all."""
@@ -98,7 +105,7 @@ class _Run:
     def change_guest(self):
         """The guest claims, an operator enrols, replaces or removes them, and only then do they step up."""
         visitors, rights, old = self.visitors, self.record.rights["guest"], self.visitors.guest_face
-        new = visitors.rng.choice([face for face in (*RESIDENTS, None, None) if face != old])
+        new = next(self._guest_faces)
         ending = rights[-1:] if old else []
         rights += [Span(new, time.monotonic())] if new else []
         self.site.camera.face("scenes/empty", None)
