@@ -15,6 +15,7 @@ from depthgate.frame import Floats
 
 GROUPS_PER_BATCH = 2
 FIELDS = 2000
+MOST_SHEAR = 0.14  # a standard deviation
 
 
 class Batches:
@@ -27,6 +28,9 @@ class Batches:
         squareness = np.maximum(np.sum(radial * mean.normals, -1, keepdims=True), 0.5)
         turns = np.radians(np.cross(mean.points_mm - [0, -10, 30], mean.normals))
         self._motions = floats(np.dstack([turns, mean.normals]) / squareness).reshape(-1, 6).T.copy()
+        # A wrong optical centre shears what a camera sees. As the head turns, that stretches the face.
+        stretch = mean.normals * (mean.points_mm - [0, -10, 30]) / squareness
+        self._stretches = floats(stretch[..., :2] - stretch[..., 2:]).reshape(-1, 2).T.copy()
         self._relief_mm = relief_mm(mean)
         # Real eyelids follow the gaze, eyes glint, and the flesh of the jaw folds as the chin drops.
         self._eyes = floats(gaussian_filter(floats(region(-40, -22, 14, 40)), 1.5))
@@ -61,8 +65,11 @@ class Batches:
             [self._field(self._fine, 6) * self._eyes, self._field(self._broad, 6) * self._jaw]
         )
         soft = np.concatenate([(soft + soft[..., ::-1]) * 0.85, self._relief_mm[None] * 0.12])
-        amounts = np.dstack([rng.normal(0, 0.35, (people, each, 6 + len(soft))), slant, slant])
-        errors = np.vstack([self._motions, np.concatenate([soft, biases]).reshape(-1, ROWS * COLUMNS)])
+        shear = rng.normal(0, rng.uniform(0, MOST_SHEAR), (people, 1, 2))
+        stretch = shear * slant + rng.normal(0, 0.004, slant.shape)
+        amounts = np.dstack([rng.normal(0, 0.35, (people, each, 6 + len(soft))), slant, slant, stretch])
+        fields = np.concatenate([soft, biases]).reshape(-1, ROWS * COLUMNS)
+        errors = np.vstack([self._motions, fields, self._stretches])
         offsets_mm += (floats(amounts).reshape(people * each, -1) @ errors).reshape(offsets_mm.shape)
         for person, scan, top, left, height, width in rng.integers(
             [0, 0, 0, 0, 3, 3], [people, each, ROWS, COLUMNS, 16, 20], (people, 6)
