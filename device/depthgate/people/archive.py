@@ -10,6 +10,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
+from pathlib import Path
 from typing import IO
 
 from cryptography.exceptions import InvalidTag
@@ -23,6 +24,11 @@ _FAMILY = b"depthgate backup "
 _MAGIC = _FAMILY + b"1\n"
 _SALT_BYTES = 16
 _SCRYPT_COST = 2**17  # 128 MB. The format fixes it, so a file cannot ask for more.
+
+
+def is_backup(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_FAMILY)) == _FAMILY
 
 
 def write_parts(file: IO[bytes], passphrase: str, parts: Iterable[bytes]) -> None:

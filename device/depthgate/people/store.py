@@ -36,6 +36,11 @@ class Store:
         self.people = Directory(tables)
         self.faces = Faces(tables, self.people)
 
+    @staticmethod
+    def was_begun(state: Path) -> bool:
+        """Also true of a store that has lost one of its files."""
+        return (state / STORE_NAME).exists() or (state / AUDIT_NAME).exists()
+
     @classmethod
     def open(cls, state: Path, *, clock: Callable[[], float] = time.time, create: bool = True) -> Self:
         """Starts an empty store only where there never was one."""
