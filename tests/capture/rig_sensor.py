@@ -28,7 +28,7 @@ def orders():
     return json.loads((FOLDER / "orders.json").read_text())
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=16)
 def load(recording):
     """The camera, and the pictures in the 0.1 mm steps that the presets ask for."""
     frames = list(open_recording(Path(recording)))
@@ -41,7 +41,9 @@ def load(recording):
 class Bench:
     """One camera for the life of this process. A recording with other optics is a replug."""
 
-    camera = optics = None
+    def __init__(self, pushed_fps):
+        self.camera = self.optics = None
+        self.pushed_fps = pushed_fps
 
     def devices(self):
         order = orders()
@@ -63,7 +65,7 @@ class Bench:
         noise = np.rint(rng.normal(0, NOISE_MM * 10, 2 * size)).astype(np.int16).view(np.uint16)
         shown, index, due_s = None, 0, time.monotonic()
         while True:
-            due_s = max(due_s + 1 / FPS, time.monotonic())
+            due_s = max(due_s + 1 / self.pushed_fps, time.monotonic())
             time.sleep(max(0, due_s - time.monotonic()))
             order = orders()
             if order["fault"] == "crash":
@@ -89,7 +91,11 @@ def wait_inside_the_sdk():
         rs.pipeline(context()).start(config)
 
 
-if __name__ == "__main__":
+def main(pushed_fps=FPS):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     rs.rs400_advanced_mode = AdvancedMode()
-    sensor_process.serve(CaptureSettings.model_validate_json(sys.argv[1]), [Bench().connect])
+    sensor_process.serve(CaptureSettings.model_validate_json(sys.argv[1]), [Bench(pushed_fps).connect])
+
+
+if __name__ == "__main__":
+    main()

@@ -71,5 +71,6 @@ FAULTS = {
     "clock forward": partial(jump_clock, 400 * DAY_S),
 }
 LOSE_CLAIMS = ("kill run", "kill broker", "pause run", "pause broker", "cut run's link")
+LOSE_GRANTS = (*LOSE_CLAIMS, "kill door", "pause door", "cut door's link")
 # A restart would hide a leak, so these stop before the soak is half done.
 RESET_MEMORY = ("kill run", "kill capture", "kill door", "kill broker")

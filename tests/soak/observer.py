@@ -54,11 +54,18 @@ def two_results(record):
 
 def no_result(record):
     """Only a fault of the kiosk, its link or the broker is an excuse: a dead sensor or a full disk is not."""
-    answered = {result.request_id for result in record.results}
-    excused = [(f.start_s - ATTEMPT_S, back_s(record, f)) for f in record.faults if f.loses_claims]
-    for claim in record.claims:
-        if claim.request_id not in answered and not any(a <= claim.sent_s <= b for a, b in excused):
-            yield f"{claim.request_id} ({claim.visitor}) was never answered"
+    unanswered = _by_request(record.claims).keys() - _by_request(record.results).keys()
+    for claim in _unexcused(record, unanswered, [fault for fault in record.faults if fault.loses_claims]):
+        yield f"{claim.request_id} ({claim.visitor}) was never answered"
+
+
+def stays_shut(record):
+    opened = {opening.request_id for opening in record.openings}
+    granted = {result.request_id for result in record.results if result.granted}
+    for claim in _unexcused(
+        record, granted - opened, [fault for fault in record.faults if fault.loses_grants]
+    ):
+        yield f"{claim.request_id} was granted, and the door stayed shut"
 
 
 def grows(record):
@@ -89,6 +96,7 @@ RULES = {
     "every opening is audited": opens_unaudited,
     "no claim has two results": two_results,
     "every claim has a result": no_result,
+    "every grant opens": stays_shut,
     "resources stay flat": grows,
     "service is back in time": slow_to_return,
     "nothing fails by itself": troubles,
@@ -119,6 +127,13 @@ def growth(record):
         for life, seen in lives.items()
         if len(seen) >= FEWEST_SAMPLES
     }
+
+
+def _unexcused(record, request_ids, faults):
+    spans_s = [(fault.start_s - ATTEMPT_S, back_s(record, fault)) for fault in faults]
+    for claim in record.claims:
+        if claim.request_id in request_ids and not any(a <= claim.sent_s <= b for a, b in spans_s):
+            yield claim
 
 
 def _medians(samples):

@@ -49,6 +49,7 @@ class Span:
 class Fault:
     kind: str
     loses_claims: bool  # it takes away the kiosk or the way to it
+    loses_grants: bool  # it takes away the door or the way to it
     start_s: float
     end_s: float = math.inf
     starved_s: float = 0.0  # after the end, how long the processes that had to start waited for a processor

@@ -53,3 +53,5 @@ def _spoil_door():
 
     if Path(os.environ["SOAK_FOLDER"], "pulses").stat().st_size:  # this is a restart
         _at_calls([1], SimulatedRelay, "pulse", lambda call: (time.sleep(5.5), call(), call()))
+    else:
+        _at_calls([2], SimulatedRelay, "pulse", lambda call: None)

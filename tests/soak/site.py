@@ -26,7 +26,7 @@ PROCESSES = (*DAEMONS, "sensor", "broker")
 DISK_MB = 96  # the audit log leaves the last 64 MB to grants
 ATTEMPT_S = 1.5
 # Besides the three with a right of entry: one who comes and goes, and one whose access ended last week.
-BADGES = {"ada": "101", "ben": "102", "cleo": "103", "guest": "104", "former": "105", "nobody": "999"}
+BADGES = {"ada": "101", "ben": "102", "cleo": "103", "guest": "104", "former": "105"}
 
 
 class Site:
@@ -77,13 +77,16 @@ class Site:
         operate(self.state, "people", "set", "cleo", "--valid-until", next_year)
         operate(self.state, "people", "set", "former", "--valid-until", last_week)
 
-    def operate(self, *words):
-        """An operator's command, in a process of its own."""
-        done = subprocess.run(
-            _launch(*words), env=self._env, capture_output=True, text=True, start_new_session=True
-        )
-        if done.returncode:
-            self.record.troubles.append(f"depthgate {' '.join(map(str, words))}: {done.stdout}{done.stderr}")
+    def operate(self, *words, on_reply=lambda: None):
+        """An operator's command, in a process of its own. It replies a while before it ends."""
+        with subprocess.Popen(
+            _launch(*words), env=self._env, stdout=subprocess.PIPE, text=True, start_new_session=True
+        ) as command:
+            reply = command.stdout.readline()
+            on_reply()
+            reply += command.stdout.read()
+        if command.returncode:
+            self.record.troubles.append(f"depthgate {' '.join(map(str, words))} failed: {reply}")
 
     def start(self, name):
         if name == "broker":

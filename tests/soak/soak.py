@@ -2,11 +2,12 @@
 
 import itertools
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.doors.broker import Listener
-from tests.soak.faults import FAULTS, LOSE_CLAIMS, RESET_MEMORY
+from tests.soak.faults import FAULTS, LOSE_CLAIMS, LOSE_GRANTS, RESET_MEMORY
 from tests.soak.record import Fault, Record, Span
 from tests.soak.site import Site, enrolment
 from tests.soak.visitors import ROOT, Visitors
@@ -82,7 +83,9 @@ class _Run:
     def suffer(self, kind, seconds):
         """The fault strikes somewhere in an attempt. False if the door never works again."""
         site, visitors, delay_s = self.site, self.visitors, self.visitors.rng.uniform(0, 0.15)
-        self.record.faults.append(fault := Fault(kind, kind in LOSE_CLAIMS, time.monotonic()))
+        self.record.faults.append(
+            fault := Fault(kind, kind in LOSE_CLAIMS, kind in LOSE_GRANTS, time.monotonic())
+        )
 
         def strike():
             time.sleep(delay_s)
@@ -110,19 +113,20 @@ class _Run:
         rights += [Span(new, time.monotonic())] if new else []
         self.site.camera.face("scenes/empty", None)
         words = enrolment("guest", new) if new else ("people", "remove", "guest")
-        command = self._other_thread.submit(self.site.operate, *words)
+        saved = threading.Event()
+        command = self._other_thread.submit(self.site.operate, *words, on_reply=saved.set)
         visitor = "guest " + ("removed" if not new else "replaced" if old else "enrolled")
         while True:
             request_id = visitors.claim(visitor, "guest")
-            visitors.result(request_id, until=command.done)
-            if command.done():
+            visitors.result(request_id, until=saved.is_set)
+            if saved.wait(0 if old else 0.3):  # somebody not yet enrolled is refused at once
                 break
-            time.sleep(0.3)  # somebody not yet enrolled is refused at once
         for right in ending:
             right.until_s = time.monotonic()
         visitors.step_up(old or new)
         visitors.result(request_id)
         visitors.attempt(visitor, "guest")
+        command.result()
 
     def _until_it_opens(self, since_s):
         visitors, first = self.visitors, len(self.record.claims)

@@ -31,7 +31,7 @@ def record():
         ],
         openings=[Opening("first", 10.2), Opening("again", 33.2)],
         entries=[Entry("first", "ada", UNIX_S + 10.1), Entry("again", "ada", A_MONTH_BACK_S + 33.1)],
-        faults=[Fault("kill broker", loses_claims=True, start_s=30, end_s=32)],
+        faults=[Fault("kill broker", loses_claims=True, loses_grants=True, start_s=30, end_s=32)],
         samples=[Sample(name, 1, 100, 9, 3) for name in ("capture", "run", "door") for _ in range(8)],
         scenes=[Span("ada", 9, 19.9), Span(None, 19.8, 30.9), Span("ada", 30.8)],
         rights={"ada": [Span("ada", 0)]},
@@ -84,6 +84,7 @@ BREAKS = {
         lambda record: record.results.pop(1),
         lambda record: change(record, "faults", 0, kind="sensor stall", loses_claims=False),
     ],
+    "every grant opens": [lambda record: record.openings.pop(0)],
     "resources stay flat": [
         leak(memory_mb=109),
         leak(descriptors=12),

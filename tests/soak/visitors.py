@@ -15,10 +15,10 @@ BADGE_PAUSE_S = 5.0  # what the kiosk imposes after each failure in a run of the
 RESIDENTS = ("ada", "ben", "cleo")
 # Each of these costs a pause of the badges, so they cannot be a fixed share of the attempts.
 IMPOSTORS = {"stranger": 3, "colleague": 3, "photo": 2, "mask": 2}
-OTHERS = {"genuine": 900, "guest": 40, "expired": 25, "unknown badge": 25, "nobody there": 2, "two faces": 2}
+OTHERS = {"genuine": 900, "guest": 40, "expired": 25, "unknown id": 25, "nobody there": 2, "two faces": 2}
 SCENES = {
     "stranger": "stranger",
-    "unknown badge": "stranger",
+    "unknown id": "stranger",
     "photo": "photo",
     "mask": "mask",
     "two faces": "two-faces",
@@ -64,7 +64,7 @@ class Visitors:
         else:
             return self.resident(by_badge=badges_work)
         victim = "ada" if kind in ("photo", "mask", "two faces") else rng.choice(("ada", "ben"))
-        return self.attempt(kind, "nobody" if kind == "unknown badge" else victim, by_badge=True)
+        return self.attempt(kind, "nobody" if kind == "unknown id" else victim, by_badge=kind in IMPOSTORS)
 
     def resident(self, by_badge=False):
         """Somebody with every right to enter. Whoever had no answer is still there, and tries again."""
