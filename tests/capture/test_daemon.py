@@ -25,11 +25,6 @@ from tests.capture.rig import Rig, wait_until
 
 
 @pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
-
-
-@pytest.fixture
 def visit(tmp_path):
     return recording(tmp_path / "visit", count=1)
 
@@ -173,3 +168,16 @@ def test_the_shipped_daemon_reports_to_systemd_and_stops_cleanly(state, feed, tm
     assert log.startswith(b"<4>unavailable: ")
     assert all(map(gone, children))
     assert list(state.iterdir()) == []
+
+
+def test_with_no_daemon_a_reader_plays_the_fallback_itself_and_a_sensor_takes_over(state, visit):
+    with Feed(CaptureSettings(source="auto", recording=visit), state) as feed:
+        says(feed, Mode.FALLBACK, "the capture daemon is not running; playing")
+        assert not feed.take(timeout_s=30).live
+
+        with Rig(state) as rig:
+            rig.show(visit)
+            live_frame(feed)
+
+        says(feed, Mode.FALLBACK)
+        assert not feed.take(timeout_s=30).live

@@ -93,7 +93,7 @@ def test_record_says_so_when_no_daemon_runs_and_writes_nothing(depthgate, tmp_pa
     assert not (tmp_path / "new").exists()
 
 
-def test_record_copies_a_replay(depthgate, tmp_path):
+def test_record_copies_a_replay_into_a_private_folder(depthgate, tmp_path):
     recording(tmp_path / "visit", count=1)
     (tmp_path / "kiosk.toml").write_text('[capture]\nsource = "replay"\nrecording = "visit"')
 
@@ -101,3 +101,4 @@ def test_record_copies_a_replay(depthgate, tmp_path):
 
     assert result.exit_code == 0
     assert same_pictures(open_recording(tmp_path / "new"), [0, 0])
+    assert (tmp_path / "new").stat().st_mode & 0o777 == 0o700

@@ -64,3 +64,11 @@ def test_a_missing_sdk_does_not_hide_the_other_kind_of_sensor():
     )
     with pytest.raises(NoSensor, match=r"realsense support does not load \(libusb.*; nothing there"):
         sensor_process.connect(CaptureSettings(), [realsense, absent])
+
+
+def test_an_sdk_that_is_not_installed_names_its_extra():
+    def openni(settings):
+        raise ModuleNotFoundError("No module named 'openni'")
+
+    with pytest.raises(NoSensor, match=r"the extra depthgate\[openni\] is not installed"):
+        sensor_process.connect(CaptureSettings(), [openni])

@@ -12,8 +12,8 @@ RETRY_S = 0.2
 
 
 class Client:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, retry_s: float = RETRY_S) -> None:
+        self._path, self._retry_s = path, retry_s
         self._wire: Wire | None = None
 
     def pull(self) -> Update:
@@ -29,7 +29,7 @@ class Client:
             self.close()
             if isinstance(error, TimeoutError):
                 return unavailable("the capture daemon does not answer")
-            time.sleep(RETRY_S)
+            time.sleep(self._retry_s)
             if isinstance(error, PermissionError):
                 return unavailable(f"this user may not open {self._path}")
             return unavailable("the capture daemon is not running")

@@ -8,6 +8,7 @@ from typing import Self
 
 from depthgate.capture.address import socket_path
 from depthgate.capture.client import Client
+from depthgate.capture.fallback import Fallback
 from depthgate.capture.player import Player
 from depthgate.capture.settings import CaptureSettings
 from depthgate.capture.wire import Mode, SensorState, Update, unavailable
@@ -18,10 +19,12 @@ IDLE_GAP_S = 0.25
 PATIENCE_S = 5.0  # how long `frames` waits for the next one
 
 
-def open_source(settings: CaptureSettings, state: Path) -> Client | Player:
-    """A replay is played in this process; everything else comes from the capture daemon."""
+def open_source(settings: CaptureSettings, state: Path) -> Client | Player | Fallback:
+    """A sensor's frames come only from the capture daemon. A recording can be played in this process."""
     if settings.source == "replay" and settings.recording:
         return Player(settings.recording)
+    if settings.source == "auto" and settings.recording:
+        return Fallback(socket_path(state), settings.recording)
     return Client(socket_path(state))
 
 

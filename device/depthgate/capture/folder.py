@@ -51,7 +51,9 @@ def read_folder(folder: Path) -> Iterator[Frame]:
     """Checks the folder now, and decodes each frame when it is asked for."""
     names = frame_names(folder)
     if not names:
-        raise DepthgateError(f"{folder} is not a recording: it holds no PNG frames")
+        inner = min(folder.glob(f"*/{CAMERA_FILE}"), default=None)
+        advice = f"; name a recording inside it, such as {inner.parent}" if inner else ""
+        raise DepthgateError(f"{folder} is not a recording: it holds no PNG frames{advice}")
     camera, fps, lens = _read_camera(folder / CAMERA_FILE)
     return (
         undistort(Frame(read_depth(folder / name, camera), camera, captured_s=index / fps), lens)
@@ -76,7 +78,9 @@ def _read_camera(path: Path) -> tuple[Camera, float, Distortion | None]:
     return camera, file.fps, Distortion(*file.distortion) if file.distortion else None
 
 
-def write_recording(folder: Path, frames: Iterable[Frame], compression: int = 1) -> int:
+def write_recording(
+    folder: Path, frames: Iterable[Frame], compression: int = 1, private: bool = False
+) -> int:
     """Writes frames as they come and returns their number. Cut short, the folder still plays."""
     if folder.exists() and any(folder.iterdir()):
         raise DepthgateError(f"{folder} is not empty; choose a new folder for the recording")
@@ -86,6 +90,8 @@ def write_recording(folder: Path, frames: Iterable[Frame], compression: int = 1)
             if first is None:
                 first = frame
                 folder.mkdir(parents=True, exist_ok=True)
+                if private:
+                    folder.chmod(0o700)
                 _write_camera(folder, frame.camera, fps=0)
             if frame.camera != first.camera:
                 raise DepthgateError(f"{folder} ends after {count} frames, because the camera changed")

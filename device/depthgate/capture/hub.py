@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from depthgate.capture.wire import Mode, SensorState, Update, unavailable
+from depthgate.capture.wire import Mode, SensorState, Update, standing_in, unavailable
 
 ANSWER_S = 0.2
 SILENCE_S = 0.6  # a streaming sensor process reports at least every 0.5 s
@@ -77,7 +77,4 @@ class Hub:
         sensor, recording = self._sensor_state(), self._recording
         if sensor.mode is Mode.LIVE or recording is None:
             return sensor
-        if self._replay_only:
-            return recording
-        mode = Mode.FALLBACK if recording.mode is Mode.REPLAY else Mode.UNAVAILABLE
-        return SensorState(mode, f"{sensor.detail}; {recording.detail}")
+        return recording if self._replay_only else standing_in(sensor, recording)

@@ -53,8 +53,10 @@ def connect(settings: CaptureSettings, drivers: Sequence[Driver]) -> Sensor:
             return driver(settings)
         except NoSensor as absent:
             reasons.append(str(absent))
-        except ImportError as missing:
-            reasons.append(f"{driver.__name__} support does not load ({missing})")
+        except ModuleNotFoundError:
+            reasons.append(f"the extra depthgate[{driver.__name__}] is not installed")
+        except ImportError as broken:
+            reasons.append(f"{driver.__name__} support does not load ({broken})")
     raise NoSensor("; ".join(reasons))
 
 

@@ -39,6 +39,13 @@ def unavailable(why: object) -> Update:
     return Update(SensorState(Mode.UNAVAILABLE, " ".join(str(why).split())[:MAX_DETAIL_CHARACTERS]))
 
 
+def standing_in(sensor: SensorState, recording: SensorState) -> SensorState:
+    """Why there is no sensor, and how the recording that takes its place is doing."""
+    mode = Mode.FALLBACK if recording.mode is Mode.REPLAY else Mode.UNAVAILABLE
+    said = recording.detail in sensor.detail  # by a daemon that cannot play it either
+    return SensorState(mode, sensor.detail if said else f"{sensor.detail}; {recording.detail}")
+
+
 class Wire:
     """One end of a connection. Every failure, a time-out included, is an OSError and ends its use."""
 

@@ -27,14 +27,14 @@ def command(
     """Save the sensor's stream as a recording in FOLDER, which must be new or empty.
 
     Reads from `depthgate capture`, so the kiosk keeps running. A recording of a face is biometric data,
-    and it is not encrypted.
+    and it is not encrypted: only the user who made it can open the folder.
     """
     from depthgate.capture.feed import Feed
     from depthgate.capture.folder import write_recording
 
     with Feed(config.capture, state) as feed:
         frames = feed.frames(seconds or (MAX_S if limit else DEFAULT_S), live_only=False)
-        count = write_recording(folder, itertools.islice(frames, limit))
+        count = write_recording(folder, itertools.islice(frames, limit), private=True)
         source = feed.state
     if as_json:
         print_json({"recording": folder, "frames": count, "source": source.mode})

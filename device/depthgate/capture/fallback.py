@@ -1,0 +1,33 @@
+"""Plays the fallback recording in this process, so that `run` needs no capture daemon to replay."""
+
+import time
+from pathlib import Path
+
+from depthgate.capture.client import Client
+from depthgate.capture.player import Player
+from depthgate.capture.wire import Mode, Update, standing_in, unavailable
+
+ASK_AGAIN_S = 0.5
+
+
+class Fallback:
+    """The daemon's frames whenever it has any, and otherwise the recording's."""
+
+    def __init__(self, socket: Path, recording: Path) -> None:
+        self._client, self._player = Client(socket, retry_s=0), Player(recording)
+        self._daemon = unavailable("starting").state
+        self._ask_s = 0.0
+
+    def pull(self) -> Update:
+        if time.monotonic() >= self._ask_s:
+            update = self._client.pull()
+            if update.state.mode is not Mode.UNAVAILABLE:
+                self._player.close()
+                return update
+            self._daemon, self._ask_s = update.state, time.monotonic() + ASK_AGAIN_S
+        played = self._player.pull()
+        return Update(standing_in(self._daemon, played.state), played.frame)
+
+    def close(self) -> None:
+        self._client.close()
+        self._player.close()
