@@ -7,3 +7,14 @@ class DepthgateError(Exception):
 
 class Refusal(DepthgateError):
     """A well-formed request that is turned down; the exit status is 1."""
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that a name cannot forge a line or drive a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def in_one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return printable(f"{error.filename}: {error.strerror}")
+    return printable(str(error))

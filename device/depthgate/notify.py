@@ -6,6 +6,8 @@ import signal
 import socket
 from collections.abc import Callable
 
+from depthgate.errors import printable
+
 _SYSLOG_PRIORITY = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
@@ -36,8 +38,6 @@ def on_stop(stop: Callable[[], object]) -> None:
 
 
 class _Lines(logging.Formatter):
-    """Control characters are escaped, so that a claimed name cannot forge an entry or drive a terminal."""
-
     def format(self, record: logging.LogRecord) -> str:
         lines = [record.getMessage()]
         if record.exc_info:
@@ -46,8 +46,7 @@ class _Lines(logging.Formatter):
             prefix = f"<{_SYSLOG_PRIORITY.get(record.levelno, 2)}>"
         else:
             prefix = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname.lower()}: "
-        escaped = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
-        return "\n".join(prefix + line for line in escaped)
+        return "\n".join(prefix + printable(line) for line in lines)
 
 
 def start_logging() -> None:

@@ -1,6 +1,7 @@
 """The base of every TOML table, and the one reader of TOML files."""
 
 import difflib
+import reprlib
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,8 +22,10 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table if isinstance(table, dict) else ():
             if key not in known:
-                nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)
-                raise ValueError(f"unknown key {key!r}; the nearest valid key is {''.join(nearest)!r}")
+                if nearest := difflib.get_close_matches(key.lower(), known, n=1):
+                    raise ValueError(f"unknown key {key!r}; the nearest valid key is {nearest[0]!r}")
+                every = ", ".join(difflib.get_close_matches(key.lower(), known, n=len(known), cutoff=0))
+                raise ValueError(f"unknown key {key!r}; the valid keys here, nearest first, are {every}")
         return table
 
 
@@ -31,6 +34,8 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     where = ".".join(map(str, problem["loc"]))
     message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "literal_error":  # any other value may be a secret
+        message += f", not {reprlib.repr(problem['input'])}"
     return f"{where}: {message}" if where else message
 
 

@@ -6,19 +6,16 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
+from depthgate.capture.address import INSTALLED_STATE
 from depthgate.capture.folder import write_recording
 from depthgate.doctor import machine, sensor
+from depthgate.doctor.finding import how_to_start
 from depthgate.frame import Frame
 from depthgate.people.store import Store
 from depthgate.web.remote import VALID_DAYS, self_signed
 from tests.capture.pictures import CAMERA, recording
 from tests.capture.rig import Rig
 from tests.doors.broker import Mosquitto, free_port
-
-
-@pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
 
 
 @pytest.fixture
@@ -146,3 +143,8 @@ def test_a_person_reads_one_line_a_check_and_a_wrong_name_is_an_error(depthgate)
         depthgate("doctor", "tls").stdout == "ok    tls            not in use: everything stays on loopback\n"
     )
     assert depthgate("doctor", "tsl").exit_code == 2
+
+
+def test_only_an_installed_kiosk_is_told_to_use_systemd(depthgate):
+    assert "--config: depthgate run\n" in depthgate("doctor", "kiosk").stdout
+    assert "systemctl start depthgate-run" in how_to_start("run", INSTALLED_STATE)

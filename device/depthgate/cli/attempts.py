@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from depthgate.cli.options import print_json
+from depthgate.cli.options import no_store_yet, print_json
 from depthgate.cli.terminal import counted, plain
-from depthgate.errors import DepthgateError
+from depthgate.errors import DepthgateError, in_one_line
 
 if TYPE_CHECKING:
     from depthgate.decision.gallery import Gallery
@@ -35,7 +35,7 @@ def for_each(recordings: Sequence[Path], handle: Callable[[Path], int]) -> int:
         except BrokenPipeError:
             raise
         except (DepthgateError, OSError) as error:
-            click.echo(f"depthgate: {plain(error)}", err=True)
+            click.echo(f"depthgate: {in_one_line(error)}", err=True)
             status = 2
     return status
 
@@ -70,14 +70,10 @@ def _enrolled(state: Path, reader: "FaceReader", person: str | None) -> tuple[st
     import numpy as np
 
     from depthgate.decision.gallery import Gallery
-    from depthgate.people.audit import AUDIT_NAME
     from depthgate.people.gallery import LiveGallery
-    from depthgate.people.store import STORE_NAME, Store
+    from depthgate.people.store import Store
 
-    if not (state / STORE_NAME).exists() and not (state / AUDIT_NAME).exists():
-        click.echo(
-            f"depthgate: nobody is enrolled in {plain(state)}: enrol someone, or give --state", err=True
-        )
+    if no_store_yet(state):
         return person, Gallery([], np.empty((0, 0), np.float32)), 0.0
     with Store.open(state, create=False) as store:
         if person is not None and (record := store.people.get(person)):

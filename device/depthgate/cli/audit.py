@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from depthgate.cli.options import json_option, print_json, with_state
+from depthgate.cli.options import json_option, no_store_yet, print_json, with_state
 from depthgate.cli.terminal import actor, counted, plain, print_table
 from depthgate.errors import DepthgateError, Refusal
 from depthgate.people.audit import BATCH, AuditLog, Event
@@ -43,6 +43,8 @@ def list_events(
 ) -> None:
     """List events, newest first."""
     filters |= {"since": _moment(since, is_end=False), "until": _moment(until, is_end=True)}
+    if no_store_yet(state):
+        return
     with Store.open(state) as store:
         rows = map(describe_event, islice(_pages(store.audit, filters), limit or None))
         if as_json:

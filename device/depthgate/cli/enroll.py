@@ -1,5 +1,6 @@
 """`depthgate enroll`"""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -60,6 +61,8 @@ def command(
     from depthgate.people.record import checked_consent, checked_id
     from depthgate.people.store import Store
 
+    if not recordings and "/" in person and os.path.lexists(person):  # it would enrol whoever stands there
+        raise DepthgateError(f"{person} is a path: give the person's id first, then the recording")
     person, consent = checked_id(person), checked_consent(consent)
     with Store.open(state) as store:
         old = store.people.get(person)
@@ -70,7 +73,9 @@ def command(
         reader, judge = FaceReader(), Judge.shipped()
         recorded = (reader.read(frame) for path in recordings for frame in open_recording(path))
         face = enrol(reader, judge, recorded if recordings else _live(reader, state, config))
-        twin = already_enrolled_as(judge, LiveGallery(store, reader).current(), face.template, besides=person)
+        gallery = LiveGallery(store, reader).current()
+        twin = already_enrolled_as(judge, gallery, face.template, besides=person)
+        unlike = person in gallery and judge.score(judge.shaped(face.template), gallery.template(person)) <= 0
         store.faces.enrol(
             person,
             face.surfaces,
@@ -86,6 +91,8 @@ def command(
         print_json({"person": person, "replaced": replaced, "already_enrolled_as": twin})
     else:
         click.echo(f"Enrolled {person}{', in place of their earlier face' if replaced else ''}.")
+    if unlike:
+        click.echo(f"depthgate: this face does not match the earlier one: is it really {person!r}?", err=True)
     if twin:
         click.echo(
             f"depthgate: this face is already enrolled as {twin!r}: each can pass as the other", err=True

@@ -1,11 +1,12 @@
 """The `depthgate` command: finds a subcommand, and turns failures into one line and an exit status."""
 
+import difflib
 import importlib
 import sys
 
 import click
 
-from depthgate.errors import DepthgateError, Refusal
+from depthgate.errors import DepthgateError, Refusal, in_one_line
 
 # Each is the attribute `command` of the module of that name. The summaries stand here so that
 # `--help` imports none of them.
@@ -45,6 +46,14 @@ class LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"depthgate.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        near = difflib.get_close_matches(args[0].lower(), COMMANDS, n=1)
+        if near and args[0] not in COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -55,7 +64,7 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (DepthgateError, OSError) as error:
-            click.echo(f"depthgate: {error}", err=True)
+            click.echo(f"depthgate: {in_one_line(error)}", err=True)
             sys.exit(1 if isinstance(error, Refusal) else 2)
 
 

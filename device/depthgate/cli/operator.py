@@ -1,6 +1,5 @@
 """`depthgate operator`: logins to the console, and opening it to other machines."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -9,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from depthgate.cli.options import json_option, print_json, with_state, with_state_and_config
-from depthgate.cli.terminal import actor
+from depthgate.cli.options import json_option, no_store_yet, print_json, with_state, with_state_and_config
+from depthgate.cli.terminal import actor, ask_secret
 from depthgate.errors import DepthgateError
 from depthgate.people.files import write_file
 from depthgate.people.store import Store
 from depthgate.web import remote
-from depthgate.web.operators import MAX_PASSWORD_CHARS, Operators, login_name
+from depthgate.web.operators import Operators, login_name
 
 if TYPE_CHECKING:
     from depthgate.config import Config
@@ -24,15 +23,6 @@ if TYPE_CHECKING:
 @click.group()
 def command() -> None:
     """Manage logins to the console. There is no default login."""
-
-
-def _ask_password() -> str:
-    if sys.stdin.isatty():
-        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
-    try:
-        return sys.stdin.buffer.readline(8 * MAX_PASSWORD_CHARS).decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError as error:
-        raise DepthgateError("the password on standard input is not UTF-8") from error
 
 
 @contextmanager
@@ -48,7 +38,7 @@ def _audited(state: Path, kind: str, name: str) -> Iterator[Operators]:
 @with_state_and_config
 def add(name: str, state: Path, config: "Config") -> None:
     """Make a login. Asks for its password, or reads one line from a pipe."""
-    password = _ask_password()
+    password = ask_secret("Password")
     with _audited(state, "operator_added", name) as operators:
         operators.add(name, password)
     click.echo(f"{login_name(name)} can sign in at http://127.0.0.1:{config.web.console_port}/")
@@ -59,7 +49,7 @@ def add(name: str, state: Path, config: "Config") -> None:
 @with_state
 def change_password(name: str, state: Path) -> None:
     """Set a new password, and end the login's sessions."""
-    password = _ask_password()
+    password = ask_secret("Password")
     with _audited(state, "operator_password_changed", name) as operators:
         operators.set_password(name, password)
     click.echo(f"{login_name(name)} has a new password")
@@ -80,6 +70,8 @@ def remove(name: str, state: Path) -> None:
 @json_option
 def list_logins(state: Path, as_json: bool) -> None:
     """List the logins."""
+    if no_store_yet(state):
+        return
     with closing(Operators(state)) as operators:
         for name in operators.names():
             print_json({"name": name}) if as_json else click.echo(name)

@@ -8,15 +8,17 @@ from typing import Any
 
 import click
 
+from depthgate.capture.address import INSTALLED_STATE
+from depthgate.errors import printable
+
 Command = Callable[..., Any]
 
-SYSTEM_STATE = Path("/var/lib/depthgate")
 SYSTEM_CONFIG = Path("/etc/depthgate/kiosk.toml")
 
 
 def _default_state() -> Path:
     """On an installed kiosk the command line works on the service's own data."""
-    return SYSTEM_STATE if SYSTEM_STATE.is_dir() else Path.home() / ".local/state/depthgate"
+    return INSTALLED_STATE if INSTALLED_STATE.is_dir() else Path.home() / ".local/state/depthgate"
 
 
 with_state = click.option(
@@ -24,7 +26,7 @@ with_state = click.option(
     type=click.Path(file_okay=False, readable=False, path_type=Path),
     envvar="DEPTHGATE_STATE",
     default=_default_state,
-    help=f"The state folder. Default: DEPTHGATE_STATE, an existing {SYSTEM_STATE}, ~/.local/state/depthgate.",
+    help=f"The state folder. Default: DEPTHGATE_STATE, {INSTALLED_STATE} if there, ~/.local/state/depthgate.",
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON, one object a line.")
@@ -53,6 +55,18 @@ def with_config(function: Command) -> Command:
 def with_state_and_config(function: Command) -> Command:
     """Adds --state and --config; the function receives `state: Path` and `config: Config`."""
     return with_state(with_config(function))
+
+
+def no_store_yet(state: Path) -> bool:
+    """For commands that only read. They say so and start no store, in case the folder was mistyped."""
+    from depthgate.people.store import Store
+
+    if Store.was_begun(state):
+        return False
+    click.echo(
+        printable(f"depthgate: nobody is enrolled in {state}: enrol someone, or give --state"), err=True
+    )
+    return True
 
 
 def print_json(row: Mapping[str, object]) -> None:

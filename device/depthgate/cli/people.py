@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from depthgate.cli import people_sheets, people_upkeep
-from depthgate.cli.options import json_option, print_json, with_state
-from depthgate.cli.terminal import actor, plain, print_table
+from depthgate.cli.options import json_option, no_store_yet, print_json, with_state
+from depthgate.cli.terminal import actor, ask_secret, plain, print_table
 from depthgate.decision.access import Group
 from depthgate.decision.schedule import Schedule
 from depthgate.errors import DepthgateError
@@ -31,6 +31,8 @@ def command() -> None:
 @with_state
 def list_people(search: str, enrolled: bool | None, group: str | None, as_json: bool, state: Path) -> None:
     """List everyone, or those with SEARCH in their id, name or badge."""
+    if no_store_yet(state):
+        return
     with Store.open(state) as store:
         rows = [describe(record) for record in store.people.page(search, enrolled, group)]
     if as_json:
@@ -92,15 +94,14 @@ def set_person(
     changes = {name: given[name] for name in ("name", "suspended") if given[name] is not None}
     changes |= {name: _day(given[name]) for name in ("valid_from", "valid_until") if given[name] is not None}
     if pin is not None:
-        changes["pin"] = (
-            click.prompt("PIN", hide_input=True, confirmation_prompt=True, err=True) if pin else None
-        )
+        changes["pin"] = ask_secret("PIN") if pin else None
     # A mistyped id must not look like a suspension that worked.
+    ends_access = changes.keys() == {"valid_until"} and (changes["valid_until"] or date.max) <= date.today()
     takes_away = given["suspended"] is not None or given["remove_badge"] or given["remove_group"]
     with Store.open(state) as store, store.tables.db.writing():
         old = (
             store.people.require(person)
-            if takes_away or clear_lockout or pin is False
+            if takes_away or (ends_access and not given["badge"]) or clear_lockout or pin is False
             else store.people.get(person)
         )
         badges, groups = (old.badges, old.groups) if old else ((), ())
@@ -160,6 +161,8 @@ def group() -> None:
 @with_state
 def list_groups(as_json: bool, state: Path) -> None:
     """List the groups."""
+    if no_store_yet(state):
+        return
     with Store.open(state) as store:
         rows = [
             {"group": name, "members": store.people.count(group=name), "schedule": str(found.schedule)}

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from depthgate.cli.options import json_option, print_json, with_state
-from depthgate.cli.terminal import actor, counted, plain, refuse_to_overwrite_state
+from depthgate.cli.outputs import refuse_to_overwrite_state, refuse_to_replace
+from depthgate.cli.terminal import actor, counted, plain
 from depthgate.errors import DepthgateError
 from depthgate.people.cells import DateOrder, csv_lines
 from depthgate.people.disclosure import describe
@@ -95,10 +96,11 @@ def _difference(old: Record | None, new: Record) -> str:
 @with_state
 def export(file: Path, state: Path) -> None:
     """Write everyone as CSV, to FILE or standard output. It holds no faces or PINs."""
-    with Store.open(state) as store:
+    refuse_to_overwrite_state(file, state)
+    refuse_to_replace(file, "a .csv file", is_that_kind=file.suffix.lower() == ".csv")
+    with Store.open(state, create=False) as store:
         rows = [describe(record) for record in store.people.page()]
         store.audit.record("people_exported", actor=actor(), count=len(rows))
-    refuse_to_overwrite_state(file, state)
     with click.open_file(file, "wb") as target:
         target.writelines(csv_lines(["id", *DETAILS, "enrolled"], rows))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from depthgate.cli.outputs import refuse_to_replace
 from depthgate.cli.scan_options import scan_options
 from depthgate.errors import DepthgateError
 from depthgate.face.reader import FaceReader
@@ -32,6 +33,8 @@ def command(paths: tuple[Path, ...], junit: Path | None, example: Path | None) -
 
     It uses a throw-away store and the replay topics, and exits 1 if a step does not go as expected.
     """
+    if junit:
+        refuse_to_replace(junit, "an .xml file", is_that_kind=junit.suffix.lower() == ".xml")
     if example:
         write_examples(example)
         click.echo(f"Wrote the examples. Run them with: depthgate replay {example / '*.toml'}")

@@ -2,15 +2,17 @@
 
 import os
 import pwd
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from depthgate.errors import DepthgateError
+from depthgate.errors import DepthgateError, printable
 
 WIDEST_COLUMN_CHARS = 40
+MAX_SECRET_BYTES = 4096
 
 passphrase_option = click.option(
     "--passphrase-file",
@@ -27,24 +29,30 @@ def actor() -> str:
     return f"cli:{plain(os.environ.get('SUDO_USER') or user)}"
 
 
+def ask_secret(name: str, *, confirm: bool = True) -> str:
+    """Without a terminal, it is one line of standard input."""
+    if sys.stdin.isatty():
+        return str(click.prompt(name, hide_input=True, confirmation_prompt=confirm, err=True))
+    try:
+        return sys.stdin.buffer.readline(MAX_SECRET_BYTES).decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise DepthgateError(f"the {name.lower()} on standard input is not UTF-8") from error
+
+
 def read_passphrase(path: Path | None, *, confirm: bool) -> str:
     if path:
         with click.open_file(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return str(file.readline(4096)).rstrip("\r\n")
-    try:
-        return os.environ.get("DEPTHGATE_PASSPHRASE") or str(
-            click.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True)
-        )
-    except click.Abort:
-        raise DepthgateError("no passphrase: type one, or give --passphrase-file") from None
+            return str(file.readline(MAX_SECRET_BYTES)).rstrip("\r\n")
+    if passphrase := os.environ.get("DEPTHGATE_PASSPHRASE") or ask_secret("Passphrase", confirm=confirm):
+        return passphrase
+    raise DepthgateError("no passphrase: type one, or give --passphrase-file")
 
 
 def plain(value: object) -> str:
     """Ids in the log come from the network, and may hold escape sequences."""
     from depthgate.people.cells import as_text
 
-    text = as_text(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return printable(as_text(value))
 
 
 def print_table(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> None:
@@ -58,8 +66,3 @@ def print_table(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) ->
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
-
-
-def refuse_to_overwrite_state(target: Path, state: Path) -> None:
-    if str(target) != "-" and target.resolve().is_relative_to(state.resolve()):
-        raise DepthgateError(f"{target} is in the state folder: write it somewhere else")

@@ -11,13 +11,12 @@ from pathlib import Path
 from depthgate.config import Config
 from depthgate.control import ControlClient, KioskDown, Status
 from depthgate.decision.judge import Judge
-from depthgate.doctor.finding import Finding
+from depthgate.doctor.finding import Finding, how_to_start
 from depthgate.doors.checks import Checks
 from depthgate.errors import DepthgateError
 from depthgate.face.reader import FaceReader
 from depthgate.kiosk.site_clock import SiteClock
-from depthgate.people.audit import AUDIT_NAME
-from depthgate.people.store import STORE_NAME, Store
+from depthgate.people.store import Store
 
 MIN_FREE_MB = 200
 TIME_ERROR = 5  # what adjtimex returns while no time source disciplines the clock
@@ -42,7 +41,7 @@ def models(config: Config, state: Path) -> Iterator[Finding]:
 
 
 def store(config: Config, state: Path) -> Iterator[Finding]:
-    if not (state / STORE_NAME).exists() and not (state / AUDIT_NAME).exists():
+    if not Store.was_begun(state):
         yield Finding("warn", f"there is no store in {state} yet", "Enrol someone: depthgate enroll")
         return
     try:
@@ -82,7 +81,7 @@ def kiosk(config: Config, state: Path) -> Iterator[Finding]:
     try:
         status = asyncio.run(_status(state))
     except KioskDown as error:
-        yield Finding("warn", str(error), "Start it: sudo systemctl start depthgate-run")
+        yield Finding("warn", str(error), how_to_start("run", state))
         return
     for part, problem in status.problems.items():
         yield Finding("fail", f"{part}: {problem}", "Read: journalctl -u depthgate-run")

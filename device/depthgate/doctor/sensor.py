@@ -8,7 +8,7 @@ import numpy as np
 from depthgate.capture.feed import Feed
 from depthgate.capture.wire import Mode
 from depthgate.config import Config
-from depthgate.doctor.finding import Finding
+from depthgate.doctor.finding import Finding, how_to_start
 from depthgate.errors import Refusal
 from depthgate.frame import Frame
 
@@ -16,7 +16,6 @@ WATCH_S = 1.5
 MIN_FPS = 12.0
 MIN_FILL = 0.3  # a face at 0.5 m with nothing in range behind it fills about half
 
-START = "Start it: sudo systemctl start depthgate-capture. If it is running, run this as root."
 PLUG = "Check the cable, use a USB 3 port with no hub, and read: journalctl -u depthgate-capture"
 RECORDING = "Mend capture.recording. The service must be able to read it, so keep it out of home folders."
 
@@ -36,8 +35,8 @@ def sensor(config: Config, state: Path) -> Iterator[Finding]:
         source = feed.state
     if not seen or source.mode in (Mode.UNAVAILABLE, Mode.FALLBACK):
         no_daemon = "capture daemon" in source.detail or "may not open" in source.detail
-        advice = RECORDING if config.capture.source == "replay" else START if no_daemon else PLUG
-        yield Finding("fail", source.detail, advice)
+        advice = how_to_start("capture", state) if no_daemon else PLUG
+        yield Finding("fail", source.detail, RECORDING if config.capture.source == "replay" else advice)
         return
     if source.mode is Mode.REPLAY:
         yield Finding("warn", source.detail, 'No real door will open until capture.source is not "replay".')

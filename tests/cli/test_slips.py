@@ -1,0 +1,109 @@
+"""Ordinary slips at the command line: each gets a line that helps, and nothing is lost."""
+
+import pytest
+
+PASSPHRASE = "correct horse battery\n"
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_misspelt_command_names_the_nearest(depthgate):
+    result = depthgate("enrol", "ada")
+
+    assert result.exit_code == 2
+    assert "Did you mean 'enroll'?" in result.stderr
+
+
+def test_a_missing_file_is_named_in_one_plain_line_whatever_its_name(depthgate):
+    result = depthgate("doctor", "--config", "no\nsuch\x1b[2J.toml")
+
+    assert result.exit_code == 2
+    assert result.stderr == "depthgate: no\\nsuch\\x1b[2J.toml: No such file or directory\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            '[metrics]\nsecurity = "high"',
+            "unknown key 'security'; the valid keys here, nearest first, are port",
+        ),
+        ('security = "High"', "security: Input should be 'standard' or 'high', not 'High'"),
+    ],
+)
+def test_a_setting_in_the_wrong_table_or_with_a_wrong_value_is_explained(depthgate, tmp_path, text, words):
+    (tmp_path / "kiosk.toml").write_text(text)
+
+    assert words in depthgate("doctor", "--config", "kiosk.toml").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("people list", 0),
+        ("people group list", 0),
+        ("audit list", 0),
+        ("operator list", 0),
+        ("people export", 2),
+    ],
+)
+def test_reading_a_mistyped_state_folder_says_so_and_starts_no_store(depthgate, tmp_path, words, status):
+    result = depthgate(*words.split(), "--state", "sttae")
+
+    assert (result.exit_code, result.stdout) == (status, "")
+    assert "in sttae" in result.stderr
+    assert not (tmp_path / "sttae").exists()
+
+
+@pytest.mark.parametrize(
+    "words", ["backup staff.csv", "people export door.backup", "replay --junit door.toml other.toml"]
+)
+def test_an_output_does_not_replace_a_file_of_another_kind(depthgate, tmp_path, words):
+    depthgate("people", "set", "ada")
+    precious = tmp_path / next(word for word in words.split() if "." in word)
+    precious.write_text("a day's work")
+
+    result = depthgate(*words.split(), input=PASSPHRASE)
+
+    assert result.exit_code == 2
+    assert f"{precious.name} exists and is not" in result.stderr
+    assert precious.read_text() == "a day's work"
+
+
+def test_a_nightly_backup_takes_its_passphrase_from_a_pipe_and_replaces_the_last(depthgate):
+    for person in ("ada", "ben"):
+        depthgate("people", "set", person)
+        result = depthgate("backup", "door.backup", input=PASSPHRASE)
+
+    assert (result.stdout, result.stderr) == ("Backed up 2 people to door.backup.\n", "")
+
+
+def test_ending_the_access_of_a_mistyped_id_adds_nobody(depthgate):
+    depthgate("people", "set", "ada")
+
+    assert depthgate("people", "set", "aad", "--valid-until", "2020-01-01").exit_code == 2
+    assert depthgate("people", "set", "ada", "--valid-until", "2020-01-01").stdout == "Saved ada.\n"
+    assert depthgate("people", "set", "guest", "--valid-until", "2999-01-01").stdout == "Added guest.\n"
+
+
+def test_a_recording_in_place_of_the_id_does_not_start_a_live_enrolment(depthgate, demo, state):
+    result = depthgate("enroll", demo / "people/ada/enroll", "--consent", "yes")
+
+    assert result.exit_code == 2
+    assert "give the person's id first" in result.stderr
+    assert not state.exists()
+
+
+def test_a_persons_folder_in_place_of_a_recording_points_to_one(depthgate, demo):
+    assert f"such as {demo / 'people/ada/enroll'}\n" in depthgate("inspect", demo / "people/ada").stderr
+
+
+def test_replacing_a_face_with_someone_elses_gets_a_warning(depthgate, demo):
+    def enrol_as_ada(who):
+        return depthgate("enroll", "ada", demo / "people" / who / "enroll", "--consent", "yes").stderr
+
+    assert enrol_as_ada("ada") == enrol_as_ada("ada") == ""
+    assert "does not match the earlier one" in enrol_as_ada("ben")
