@@ -1,12 +1,13 @@
 """The base of every TOML table, and the one reader of TOML files."""
 
 import difflib
+import os
 import reprlib
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from depthgate.errors import DepthgateError
 
@@ -29,6 +30,14 @@ class Section(BaseModel):
         return table
 
 
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return (folder / os.path.expanduser(path)).absolute()  # noqa: PTH111 - pathlib raises on ~nobody-here
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_the_file)]
+
+
 def first_problem(error: ValidationError) -> str:
     """One line that names the key and what is wrong with it."""
     problem = error.errors()[0]
@@ -43,7 +52,6 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 
 def read_toml(path: Path, shape: type[SectionT]) -> SectionT:
-    """Validators find the file's folder, for relative paths, in `context["folder"]`."""
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return shape.model_validate(table, context={"folder": path.parent})

@@ -75,3 +75,16 @@ def test_an_impossible_capture_setting_is_refused(tmp_path, line, cause):
 
     with pytest.raises(DepthgateError, match=cause):
         load_config(tmp_path / "kiosk.toml")
+
+
+@pytest.mark.parametrize(("written", "meant"), [("a", "etc/a"), ("~/a", "home/a"), ("~old/a", "etc/~old/a")])
+def test_every_table_reads_a_path_in_the_same_way(tmp_path, monkeypatch, written, meant):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/kiosk.toml").write_text(
+        "\n".join(f'{key} = "{written}"' for key in ("capture.recording", "mqtt.ca_file", "web.texts"))
+    )
+
+    config = load_config(tmp_path / "etc/kiosk.toml")
+
+    assert config.capture.recording == config.mqtt.ca_file == config.web.texts == tmp_path / meant

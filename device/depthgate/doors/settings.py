@@ -2,24 +2,16 @@
 
 import re
 from ipaddress import ip_address
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from depthgate.doors.controllers import AnyController
 from depthgate.doors.devices import Topic
 from depthgate.doors.readers import Reader
-from depthgate.settings import Section
+from depthgate.settings import ConfigPath, Section
 
 MAX_DEVICES = 16
-
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "")) / path
-
-
-ConfigPath = Annotated[Path, AfterValidator(_beside_the_file)]
 
 
 def _is_loopback(host: str) -> bool:

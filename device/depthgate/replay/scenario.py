@@ -9,9 +9,9 @@ from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from depthgate.config import Config
 from depthgate.decision.settings import PolicySettings
-from depthgate.doors.settings import ConfigPath, DoorsConfig, MqttSettings
+from depthgate.doors.settings import DoorsConfig, MqttSettings
 from depthgate.reasons import Reason
-from depthgate.settings import Section
+from depthgate.settings import ConfigPath, Section
 
 MAX_STEPS = 10_000  # counting repeats
 MAX_WAIT_S = 366 * 86_400

@@ -1,12 +1,11 @@
 """The [web] table."""
 
 from ipaddress import IPv4Address
-from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from depthgate.settings import Section
+from depthgate.settings import ConfigPath, Section
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -16,12 +15,7 @@ class WebSettings(Section):
     console_port: Port = 8471  # always on loopback
     remote_port: Port = 8443  # the console over TLS; closed until `depthgate operator remote`
     remote_address: IPv4Address = IPv4Address("0.0.0.0")
-    texts: Path | None = None  # a translation of the screen's texts
-
-    @field_validator("texts")
-    @classmethod
-    def _beside_the_configuration(cls, path: Path, info: ValidationInfo) -> Path:
-        return Path(info.context["folder"]) / path if info.context else path
+    texts: ConfigPath | None = None  # a translation of the screen's texts
 
     @model_validator(mode="after")
     def _separate_origins(self) -> Self:
