@@ -10,6 +10,7 @@ from depthgate.capture.address import INSTALLED_STATE
 from depthgate.capture.folder import write_recording
 from depthgate.doctor import machine, sensor
 from depthgate.doctor.finding import how_to_start
+from depthgate.face.reader import FaceReader
 from depthgate.frame import Frame
 from depthgate.people.store import Store
 from depthgate.web.remote import VALID_DAYS, self_signed
@@ -148,3 +149,12 @@ def test_a_person_reads_one_line_a_check_and_a_wrong_name_is_an_error(depthgate)
 def test_only_an_installed_kiosk_is_told_to_use_systemd(depthgate):
     assert "--config: depthgate run\n" in depthgate("doctor", "kiosk").stdout
     assert "systemctl start depthgate-run" in how_to_start("run", INSTALLED_STATE)
+
+
+def test_a_calibration_that_an_upgrade_has_undone_is_reported_until_it_is_made_again(doctor, state):
+    with Store.open(state) as store:
+        store.set_tighten("an earlier model", 1.0, actor="test")
+        assert "warn: this site's stricter threshold" in doctor("store")
+
+        store.set_tighten(FaceReader().model_id, 0.0, actor="test")
+        assert "warn" not in doctor("store")

@@ -9,7 +9,7 @@ from depthgate.doctor.machine import clock, configuration, kiosk, models, store
 from depthgate.doctor.network import broker, tls
 from depthgate.doctor.permissions import permissions
 from depthgate.doctor.sensor import sensor
-from depthgate.errors import DepthgateError
+from depthgate.errors import DepthgateError, in_one_line
 
 CHECKS: dict[str, Callable[[Config, Path], Iterator[Finding]]] = {
     check.__name__: check
@@ -26,4 +26,4 @@ def examine(names: Sequence[str], config: Config, state: Path) -> Iterator[tuple
             for finding in CHECKS[name](config, state):
                 yield name, finding
         except OSError as error:
-            yield name, Finding("fail", f"cannot check: {error}", "Run this as root.")
+            yield name, Finding("fail", f"cannot check: {in_one_line(error)}", "Run this as root.")

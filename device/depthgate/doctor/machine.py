@@ -47,6 +47,10 @@ def store(config: Config, state: Path) -> Iterator[Finding]:
     try:
         with Store.open(state, create=False) as opened:
             yield Finding("ok", f"the key opens it; {opened.people.count(enrolled=True)} enrolled")
+            steps = dict(opened.tables.db.rows("SELECT model, tighten FROM calibrations"))
+        if any(steps.values()) and FaceReader().model_id not in steps:
+            detail = "this site's stricter threshold was set for another model, so the default is in force"
+            yield Finding("warn", detail, "Run: depthgate calibrate --apply")
     except DepthgateError as error:
         yield Finding("fail", str(error), "Put back the missing file, or see: depthgate restore --help")
     if (free_mb := shutil.disk_usage(state).free // 10**6) < MIN_FREE_MB:
