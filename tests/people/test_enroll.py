@@ -66,7 +66,7 @@ def test_live_enrolment_guides_the_person_and_stores_a_face_that_passes(
         rig.show(demo / "people/ada/enroll")
         result = depthgate("enroll", "ada", "--consent", "yes")
     assert result.exit_code == 0, result.stderr
-    assert "to the left" in result.stderr
+    assert "to your left" in result.stderr
     assert passes(LiveGallery(store, reader).current(), "ada", "ada")
 
 

@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from depthgate.face.sighting import Sighting
 
 LONGEST_LIVE_S = 25.0  # with time to step up to the sensor
-PROMPTS = {
-    "straight": "Look straight at the sensor.",
-    "left": "Turn your head a little to the left.",
-    "right": "Turn your head a little to the right.",
-    "up": "Lift your chin a little.",
-}
 
 
 @click.command()
@@ -102,17 +96,16 @@ def command(
 def _live(reader: "FaceReader", state: Path, config: "Config") -> Iterator["Sighting"]:
     from depthgate.capture.feed import Feed
     from depthgate.web.guide import Guide
+    from depthgate.web.texts import load_texts
 
-    guide, said = Guide(), None
+    guide, texts, said = Guide(), load_texts(config.web.texts), None
     with Feed(config.capture, state) as feed, _kiosk_held(state):
         for frame in feed.frames(LONGEST_LIVE_S, live_only=True):
             sighting = reader.read(frame)
             guide = guide.see(sighting, time.monotonic())
             if guide.pose is None:
                 return
-            prompt = (
-                f"{sighting.hint.replace('_', ' ').capitalize()}." if sighting.hint else PROMPTS[guide.pose]
-            )
+            prompt = texts[sighting.hint or f"enrol_{guide.pose}"]
             if prompt != said:
                 click.echo(said := prompt, err=True)
             if guide.since_s is not None:  # the operator may still be in view until the person is in place
