@@ -1,6 +1,10 @@
 """Ordinary slips at the command line: each gets a line that helps, and nothing is lost."""
 
 import pytest
+from click.testing import CliRunner
+
+from depthgate.cli.main import main
+from depthgate.people.store import Store
 
 PASSPHRASE = "correct horse battery\n"
 
@@ -59,7 +63,13 @@ def test_reading_a_mistyped_state_folder_says_so_and_starts_no_store(depthgate, 
 
 
 @pytest.mark.parametrize(
-    "words", ["backup staff.csv", "people export door.backup", "replay --junit door.toml other.toml"]
+    "words",
+    [
+        "backup staff.csv",
+        "people export door.backup",
+        "replay --junit door.toml other.toml",
+        "door test-grants keys.jwks",
+    ],
 )
 def test_an_output_does_not_replace_a_file_of_another_kind(depthgate, tmp_path, words):
     depthgate("people", "set", "ada")
@@ -107,3 +117,30 @@ def test_replacing_a_face_with_someone_elses_gets_a_warning(depthgate, demo):
 
     assert enrol_as_ada("ada") == enrol_as_ada("ada") == ""
     assert "does not match the earlier one" in enrol_as_ada("ben")
+
+
+@pytest.mark.parametrize("words", ["backup", "people export", "door test-grants"])
+def test_an_output_that_cannot_be_written_is_an_error_that_names_it(depthgate, words):
+    depthgate("people", "set", "ada")
+
+    result = depthgate(*words.split(), "nowhere/out", input=PASSPHRASE)
+
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert result.stderr.startswith("depthgate: nowhere/out")
+
+
+def test_forgetting_sudo_on_an_installed_kiosk_says_so(depthgate, monkeypatch):
+    def shut_out(state):
+        raise PermissionError(13, "Permission denied", "/var/lib/depthgate/store.db")
+
+    monkeypatch.setattr(Store, "was_begun", shut_out)
+
+    assert depthgate("people", "list").stderr.endswith("store.db: Permission denied; run this with sudo\n")
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(depthgate):
+    depthgate("people", "set", "li", "--name", "李")
+
+    result = CliRunner(charset="latin-1").invoke(main, ["people", "list"], catch_exceptions=False)
+
+    assert "\\u674e" in result.stdout

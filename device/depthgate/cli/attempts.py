@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 FRAMES_CHECKED = 30
 
 recordings_argument = click.argument(
-    "recordings", metavar="RECORDING...", nargs=-1, required=True, type=click.Path(path_type=Path)
+    "recordings",
+    metavar="RECORDING...",
+    nargs=-1,
+    required=True,
+    type=click.Path(readable=False, path_type=Path),
 )
 
 

@@ -1,5 +1,6 @@
 """`depthgate backup`"""
 
+import os
 from pathlib import Path
 
 import click
@@ -24,8 +25,10 @@ def command(file: Path, passphrase_file: Path | None, state: Path) -> None:
     from depthgate.people.store import Store
 
     refuse_to_overwrite_state(file, state)
-    if not file.parent.is_dir() or (file.exists() and not file.is_file()):
-        raise DepthgateError(f"{file} must be an ordinary file, in a folder that exists")
+    if not (file.parent.is_dir() and os.access(file.parent, os.W_OK)) or (
+        file.exists() and not file.is_file()
+    ):
+        raise DepthgateError(f"{file} must be an ordinary file, in a folder that exists and can be written")
     refuse_to_replace(file, "a backup", is_that_kind=file.exists() and is_backup(file))
     with Store.open(state, create=False) as store:
         write_backup(store, file, read_passphrase(passphrase_file, confirm=True), actor=actor())

@@ -1,33 +1,26 @@
-"""`depthgate door`: the reference controller, its keys, and trials of real controllers and readers."""
+"""`depthgate door`: the reference controller, and test data for those who write their own."""
 
-import json
 import time
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import TextIO
 
 import click
 
+from depthgate.cli import door_keys, door_trials
 from depthgate.cli.options import (
     Command,
-    json_option,
-    print_json,
     with_config,
-    with_state,
-    with_state_and_config,
 )
-from depthgate.cli.terminal import actor
-from depthgate.doors import commissioning, samples
-from depthgate.doors.checks import Checks
-from depthgate.doors.controllers import MAX_OPEN_S, Controller
+from depthgate.cli.outputs import refuse_to_replace
+from depthgate.doors import samples
+from depthgate.doors.controllers import MAX_OPEN_S
 from depthgate.doors.gpio import GpioRelay, Line
-from depthgate.doors.keyring import Keyring
-from depthgate.doors.keys import SigningKey, jwk_set, read_public_keys
+from depthgate.doors.keys import SigningKey, read_public_keys
 from depthgate.doors.reference import OPEN_S, ReferenceDoor
 from depthgate.doors.relay import Relay, SimulatedRelay
 from depthgate.doors.settings import DoorsConfig
 from depthgate.doors.topics import Topics
-from depthgate.errors import DepthgateError, Refusal
+from depthgate.errors import DepthgateError
 from depthgate.notify import Watchdog, notify, on_stop, start_logging
 
 
@@ -38,7 +31,7 @@ class RunsByDefault(click.Group):
         return super().parse_args(ctx, args)
 
 
-@click.group(cls=RunsByDefault)
+@click.group(cls=RunsByDefault, commands=[door_keys.keys, *door_trials.COMMANDS])
 def command() -> None:
     """The reference door controller, grant keys, and trials of controllers and readers.
 
@@ -106,108 +99,14 @@ def lock(offset: int | None, chip: str, active_low: bool) -> None:
     Line(chip, offset, active_low).switch_off()
 
 
-@command.command()
-@click.argument("topic", required=False)
-@with_state_and_config
-def check(topic: str | None, state: Path, config: DoorsConfig) -> None:
-    """Open each controller's door once, and watch it relock.
-
-    TOPIC picks one controller. With no [[controllers]], this listens for a door that checks grants.
-    """
-    chosen = [controller for controller in config.controllers if topic in (None, controller.topic)]
-    if topic and not chosen:
-        raise DepthgateError(f"no controller has the topic {topic!r}")
-    if not chosen:
-        _check_signed_door(state, config)
-    failed = [controller.topic for controller in chosen if not _passes(controller, state, config)]
-    if failed:
-        raise Refusal(f"the check failed for {', '.join(failed)}")
-
-
-def _passes(controller: Controller, state: Path, config: DoorsConfig) -> bool:
-    from depthgate.people.store import Store  # it imports numpy, which the door itself does without
-
-    with Store.open(state) as store:  # it opens a real door
-        store.audit.record("door_check", actor=actor(), door=controller.topic)
-    click.echo(f"{controller.topic}: opening, then waiting up to {MAX_OPEN_S} s for it to relock")
-    try:
-        open_s = commissioning.seconds_until_relock(config, controller)
-    except Refusal as refusal:
-        Checks(state).failed(controller)
-        click.echo(f"{controller.topic}: {refusal}")
-        return False
-    Checks(state).passed(controller)
-    click.echo(f"{controller.topic}: passed; it relocked by itself after {open_s:.1f} s")
-    return True
-
-
-def _check_signed_door(state: Path, config: DoorsConfig) -> None:
-    nonce = commissioning.nonce_of_the_door(config)
-    if nonce is None:
-        where = Topics.live(config.kiosk_id).door_nonce
-        raise Refusal(f"the configuration has no [[controllers]], and no door sends nonces on {where}")
-    if nonce.keys and not {key.public.id for key in Keyring(state).signing_keys()} & set(nonce.keys):
-        raise Refusal("the door trusts none of this kiosk's keys: give it `depthgate door keys export`")
-    click.echo("A door that checks grants is listening.")
-
-
-@command.command()
-@with_config
-def swipe(config: DoorsConfig) -> None:
-    """Print the number of the next badge shown to a reader."""
-    click.echo(commissioning.next_badge(config, lambda: click.echo("Show a badge to a reader.", err=True)))
-
-
-@command.group()
-def keys() -> None:
-    """List, export, rotate and retire the keys that sign grants."""
-
-
-@keys.command("list")
-@with_state
-@json_option
-def list_keys(state: Path, as_json: bool) -> None:
-    """List the kiosk's keys, oldest first."""
-    for stored in Keyring(state).stored():
-        if as_json:
-            print_json({"id": stored.key.public.id, "created": stored.created.isoformat()})
-        else:
-            click.echo(f"{stored.key.public.id}  made {stored.created:%Y-%m-%d %H:%M} UTC")
-
-
-@keys.command()
-@click.option("--test", is_flag=True, help="The key that signs replays instead. Never for a real door.")
-@with_state
-def export(test: bool, state: Path) -> None:
-    """Print the public keys as a JWK Set, for the door."""
-    signing = [SigningKey.for_tests()] if test else Keyring(state).signing_keys()
-    click.echo(json.dumps(jwk_set(key.public for key in signing), indent=2))
-
-
-@keys.command()
-@with_state
-def rotate(state: Path) -> None:
-    """Add a key. The kiosk changes to it once the door trusts it."""
-    click.echo(
-        f"Made {Keyring(state).rotate().public.id}. Export the keys to the door, then retire the old one."
-    )
-
-
-@keys.command()
-@click.argument("key_id")
-@with_state
-def retire(key_id: str, state: Path) -> None:
-    """Delete a key from the kiosk."""
-    Keyring(state).retire(key_id)
-    click.echo("Retired. The door trusts that key until you export the keys to it again.")
-
-
 @command.command("test-grants")
-@click.argument("file", type=click.File("w"), default="-")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-")
 @with_config
-def test_grants(file: TextIO, config: DoorsConfig) -> None:
+def test_grants(file: Path, config: DoorsConfig) -> None:
     """Write valid, expired, repeated and wrong-door grants, signed with the test key."""
-    file.write(samples.grants_to_try(config.kiosk_id))
+    refuse_to_replace(file, "a .json file", is_that_kind=file.suffix.lower() == ".json")
+    with click.open_file(file, "w") as target:
+        target.write(samples.grants_to_try(config.kiosk_id))
 
 
 @command.command()

@@ -2,10 +2,12 @@
 
 import difflib
 import importlib
+import io
 import sys
 
 import click
 
+from depthgate.capture.address import INSTALLED_STATE
 from depthgate.errors import DepthgateError, Refusal, in_one_line
 
 # Each is the attribute `command` of the module of that name. The summaries stand here so that
@@ -64,7 +66,8 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (DepthgateError, OSError) as error:
-            click.echo(f"depthgate: {in_one_line(error)}", err=True)
+            shut_out = isinstance(error, PermissionError) and str(INSTALLED_STATE) in str(error.filename)
+            click.echo(f"depthgate: {in_one_line(error)}{'; run this with sudo' * shut_out}", err=True)
             sys.exit(1 if isinstance(error, Refusal) else 2)
 
 
@@ -75,3 +78,5 @@ def main() -> None:
 
     Exit status: 0 done or granted, 1 denied or refused, 2 error.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal's character set lacks
+        sys.stdout.reconfigure(errors="backslashreplace")

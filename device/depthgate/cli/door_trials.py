@@ -1,0 +1,73 @@
+"""`depthgate door check` and `swipe`"""
+
+from pathlib import Path
+
+import click
+
+from depthgate.cli.options import (
+    with_config,
+    with_state_and_config,
+)
+from depthgate.cli.terminal import actor
+from depthgate.doors import commissioning
+from depthgate.doors.checks import Checks
+from depthgate.doors.controllers import MAX_OPEN_S, Controller
+from depthgate.doors.keyring import Keyring
+from depthgate.doors.settings import DoorsConfig
+from depthgate.doors.topics import Topics
+from depthgate.errors import DepthgateError, Refusal
+
+
+@click.command()
+@click.argument("topic", required=False)
+@with_state_and_config
+def check(topic: str | None, state: Path, config: DoorsConfig) -> None:
+    """Open each controller's door once, and watch it relock.
+
+    TOPIC picks one controller. With no [[controllers]], this listens for a door that checks grants.
+    """
+    chosen = [controller for controller in config.controllers if topic in (None, controller.topic)]
+    if topic and not chosen:
+        raise DepthgateError(f"no controller has the topic {topic!r}")
+    if not chosen:
+        _check_signed_door(state, config)
+    failed = [controller.topic for controller in chosen if not _passes(controller, state, config)]
+    if failed:
+        raise Refusal(f"the check failed for {', '.join(failed)}")
+
+
+def _passes(controller: Controller, state: Path, config: DoorsConfig) -> bool:
+    from depthgate.people.store import Store  # it imports numpy, which the door itself does without
+
+    with Store.open(state) as store:  # it opens a real door
+        store.audit.record("door_check", actor=actor(), door=controller.topic)
+    click.echo(f"{controller.topic}: opening, then waiting up to {MAX_OPEN_S} s for it to relock")
+    try:
+        open_s = commissioning.seconds_until_relock(config, controller)
+    except Refusal as refusal:
+        Checks(state).failed(controller)
+        click.echo(f"{controller.topic}: {refusal}")
+        return False
+    Checks(state).passed(controller)
+    click.echo(f"{controller.topic}: passed; it relocked by itself after {open_s:.1f} s")
+    return True
+
+
+def _check_signed_door(state: Path, config: DoorsConfig) -> None:
+    nonce = commissioning.nonce_of_the_door(config)
+    if nonce is None:
+        where = Topics.live(config.kiosk_id).door_nonce
+        raise Refusal(f"the configuration has no [[controllers]], and no door sends nonces on {where}")
+    if nonce.keys and not {key.public.id for key in Keyring(state).signing_keys()} & set(nonce.keys):
+        raise Refusal("the door trusts none of this kiosk's keys: give it `depthgate door keys export`")
+    click.echo("A door that checks grants is listening.")
+
+
+@click.command()
+@with_config
+def swipe(config: DoorsConfig) -> None:
+    """Print the number of the next badge shown to a reader."""
+    click.echo(commissioning.next_badge(config, lambda: click.echo("Show a badge to a reader.", err=True)))
+
+
+COMMANDS = [check, swipe]
