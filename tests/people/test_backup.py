@@ -82,6 +82,20 @@ def test_a_new_box_gets_everything_from_the_file_and_the_passphrase(store, state
     assert b"Lovelace" not in saved.read_bytes()
 
 
+def test_another_doors_backup_takes_the_keys_of_a_door_in_use_only_when_asked(
+    store, state, saved, desk, carry, depthgate
+):
+    assert carry(store, desk).exit_code == 0
+    own_keys = Keyring(desk.state).stored()
+
+    refused = depthgate("restore", saved, "--state", desk.state)
+
+    assert (refused.exit_code, Keyring(desk.state).stored()) == (1, own_keys)
+    assert "this door's keys: give --merge" in refused.stderr
+    assert depthgate("restore", saved, "--state", desk.state, "--replace").exit_code == 0
+    assert Keyring(desk.state).stored() == Keyring(state).stored()
+
+
 def test_later_changes_are_undone_only_when_asked_and_a_running_kiosk_follows(store, saved, depthgate):
     before, live = store.people.page(), LiveGallery(store, Model())
     enrol(store, "cleo")

@@ -37,7 +37,7 @@ def merge(store: Store, archive: Archive, site: SitePart, *, actor: str) -> Outc
 def restore(store: Store, archive: Archive, site: SitePart, *, actor: str, replace: bool = False) -> Outcome:
     """Puts people and groups back as they were, less those removed since. Events are only ever added."""
     with store.tables.db.writing() as sql:
-        ours = store.groups.all()
+        ours, in_use = store.groups.all(), store.people.count() and Keyring(store.state).path.exists()
         for name, schedule in site.groups.items():
             store.groups.write(Group(name, Schedule.parse(schedule)))
         outcome = bring_in(store, read_parts(archive), roll_back=True)
@@ -47,6 +47,8 @@ def restore(store: Store, archive: Archive, site: SitePart, *, actor: str, repla
         )
         now = store.groups.all()
         outcome.undone += [f"the group {name}" for name, group in ours.items() if now.get(name) != group]
+        if in_use and site.door_keys and _is_from_elsewhere(store, site):  # most likely a forgotten --merge
+            outcome.undone.insert(0, "this door's keys")
         if outcome.undone and not replace:
             undone = list(dict.fromkeys(outcome.undone))
             more = f" and {len(undone) - 3} more" if len(undone) > 3 else ""
@@ -77,15 +79,27 @@ def _log(store: Store, outcome: Outcome, kind: str, site: SitePart, actor: str) 
     store.audit.append_many([*entries, store.audit.entry(kind, None, None, actor, **backup)])
 
 
+def _origin(site: SitePart) -> str:
+    return f"events from {hashlib.sha256(site.chain_key).hexdigest()}"
+
+
+def _last_event_taken(store: Store, site: SitePart) -> int | None:
+    taken_id: int | None = store.audit.db.value("SELECT value FROM meta WHERE name = ?", [_origin(site)])
+    return taken_id
+
+
+def _is_from_elsewhere(store: Store, site: SitePart) -> bool:
+    """Made neither by this box, nor by one whose place it has taken."""
+    return site.chain_key != store.audit.chain.key and _last_event_taken(store, site) is None
+
+
 def _take_over(store: Store, archive: Archive, site: SitePart) -> bool:
     """A new box takes the old one's keys, logins and events, once.
 
     The box that made the backup keeps its own: a retired key or a removed login must not come back.
     """
-    origin = f"events from {hashlib.sha256(site.chain_key).hexdigest()}"
-    taken_id = store.audit.db.value("SELECT value FROM meta WHERE name = ?", [origin])
+    taken_id, is_new_box = _last_event_taken(store, site), _is_from_elsewhere(store, site)
     is_own = site.chain_key == store.audit.chain.key
-    is_new_box = not is_own and taken_id is None
     door_keys = Keyring(store.state).path
     if site.door_keys and (is_new_box or not door_keys.exists()):
         write_file(door_keys, site.door_keys)
@@ -94,6 +108,6 @@ def _take_over(store: Store, archive: Archive, site: SitePart) -> bool:
             sql.executemany("INSERT OR IGNORE INTO operators VALUES (?, ?, ?)", site.operators)
     for part in () if is_own else read_parts(archive):
         if isinstance(part, EventsPart) and (rows := [row for row in part.rows if row[0] > (taken_id or 0)]):
-            store.audit.append([row[1:] for row in rows], note=(origin, rows[-1][0]))
+            store.audit.append([row[1:] for row in rows], note=(_origin(site), rows[-1][0]))
             let_others_write()
     return is_new_box
