@@ -2,13 +2,13 @@
 
 python -m training.papers_tables HEAD_MODEL REAL_FACES [CACHE_FOLDER]
 
-The cache keeps aligned surfaces. It stays valid while only the recognising network and its SVM change.
+The cache keeps aligned surfaces. It notices new weights, but not new code.
 """
 
 import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,74 +16,85 @@ import numpy as np
 from joblib import Memory
 
 from depthgate.capture.recordings import open_recording
+from depthgate.face.shipped import WEIGHTS
 from depthgate.face.surface import Surface
 from depthgate.frame import Floats, Frame
-from depthgate.lab.dataset import find_subjects
+from depthgate.lab.dataset import Subject, find_subjects
 from depthgate.lab.metrics import Roc, ranks
 from depthgate.lab.papers.aligners import ALIGNERS, turn_between_deg
 from depthgate.lab.papers.descriptions import ALIGNER_OF, aligned_surface, describe_surfaces
 from depthgate.lab.papers.methods import HEADLINES, Recogniser
 from depthgate.lab.papers.parts import judge, reader
+from depthgate.lab.papers.pcf import PROFILE_NETWORK
 from depthgate.lab.papers.reproduce import FALSE_ACCEPT_RATE
 from depthgate.lab.parallel import parallel_map
 from simulator.heads import Heads
 from simulator.scanner import scanner_scan
 
 PAGE = Path(__file__).parents[2] / "docs" / "papers.md"
-SEED = 2019  # the methods' settings were chosen on other simulated people
+SEED = 2019
 PEOPLE = 466
 TURNED_DEG = (10, 20, 30, 45, -45)  # as in Bosphorus
 ALIGNED_YAWS_DEG, SCANS_PER_YAW, LOST_DEG = (0, 15, 30, 45, 60, 75, 90), 40, 15
 
+WEIGHTS_USED = {
+    ("pcf", "ics", "icp"): [WEIGHTS / "mean_face.npz", PROFILE_NETWORK],
+    ("door", "scanner"): [
+        WEIGHTS / name for name in ("mean_face.npz", "survey.onnx", "close_up.onnx", "spoof.onnx")
+    ],
+}
+
+Names = tuple[str, ...]
 Seen = dict[str, list[Surface]]  # one recording's faces, by aligner
 Trial = tuple[list[Seen], list[Seen], list[int]]  # the gallery, the probes, and each probe's person
+Measured = tuple[list[list[Seen]], dict[str, Floats]]  # each person's or recording's frames; pose figures
 
 heads_of = cache(Heads)
 
 
-def _see(frames: Iterable[Frame]) -> Seen:
-    seen: Seen = {name: [] for name in ("door", *ALIGNER_OF.values())}
-    for frame in frames:
-        for name in ALIGNER_OF.values():
-            if placement := ALIGNERS[name](frame):
-                seen[name].append(aligned_surface(frame, placement))
-        if (sighting := reader().examine(frame)).usable and sighting.surface:
-            seen["door"].append(sighting.surface)
-    return seen
+def _see(frame: Frame, aligners: Names) -> Seen:
+    """The door's own faces have also passed its checks."""
+
+    def surface(name: str) -> Surface | None:
+        if name == "door":
+            return sighting.surface if (sighting := reader().examine(frame)).usable else None
+        placement = ALIGNERS[name](frame)
+        return aligned_surface(frame, placement) if placement else None
+
+    return {name: list(filter(None, [surface(name)])) for name in aligners if name != "icp"}
 
 
-def _simulated_person(head_model: Path, person: int) -> list[Seen]:
+def _joined(parts: Sequence[Seen]) -> Seen:
+    return {name: [face for part in parts for face in part.get(name, [])] for name in ALIGNERS}
+
+
+def _simulated_person(head_model: Path, aligners: Names, person: int) -> list[Seen]:
     rng = np.random.default_rng([SEED, person])
     head_mm = heads_of(head_model).person(rng)
     yaws_deg = (0, 0, TURNED_DEG[person % len(TURNED_DEG)], 90 if person % 2 else -90)
-    return [_see([scanner_scan(heads_of(head_model), head_mm, rng, yaw)[0]]) for yaw in yaws_deg]
+    return [_see(scanner_scan(heads_of(head_model), head_mm, rng, yaw)[0], aligners) for yaw in yaws_deg]
 
 
-def simulated_trials(head_model: Path) -> list[Trial]:
-    people = list(parallel_map(partial(_simulated_person, head_model), range(PEOPLE), "simulated people"))
-    gallery, *probe_sets = map(list, zip(*people, strict=True))
-    return [(gallery, probes, list(range(PEOPLE))) for probes in probe_sets]
+def _each_frame(aligners: Names, recording: Path) -> list[Seen]:
+    return [_see(frame, aligners) for frame in open_recording(recording)]
 
 
-def _each_frame(recording: Path) -> list[Seen]:
-    return [_see([frame]) for frame in open_recording(recording)]
+def measure(head_model: Path, recordings: list[Path], aligners: Names, _cache_key: bytes) -> Measured:
+    people = parallel_map(partial(_simulated_person, head_model, aligners), range(PEOPLE), "simulated people")
+    real = parallel_map(partial(_each_frame, aligners), recordings, "real recordings")
+    poses = parallel_map(partial(_alignments, head_model, aligners), range(SCANS_PER_YAW), "poses")
+    return [*people, *real], dict(zip(aligners, np.stack(list(poses), -1), strict=True))
 
 
-def real_trials(dataset: Path) -> list[Trial]:
-    """Single frames as probes, then whole visits."""
-
-    def joined(frames: list[Seen]) -> Seen:
-        return {name: [surface for frame in frames for surface in frame[name]] for name in frames[0]}
-
-    subjects = find_subjects(dataset)
+def _trials(seen: list[list[Seen]], subjects: list[Subject]) -> list[Trial]:
+    """Simulated frontal, turned and profile probes; then real frames, and real visits."""
+    gallery, *probe_sets = map(list, zip(*seen[:PEOPLE], strict=True))
+    trials = [(gallery, probes, list(range(PEOPLE))) for probes in probe_sets]
+    gallery, visits = list(map(_joined, seen[PEOPLE:][: len(subjects)])), seen[PEOPLE + len(subjects) :]
     people = [person for person, subject in enumerate(subjects) for _ in subject.visits]
-    visits = list(parallel_map(_each_frame, [path for s in subjects for path in s.visits], "real visits"))
-    gallery = list(map(joined, parallel_map(_each_frame, [s.enrolment for s in subjects], "real enrolments")))
-    frames, owners = (
-        [f for visit in visits for f in visit],
-        np.repeat(people, list(map(len, visits))).tolist(),
-    )
-    return [(gallery, frames, owners), (gallery, list(map(joined, visits)), people)]
+    frames = [frame for visit in visits for frame in visit]
+    trials.append((gallery, frames, np.repeat(people, list(map(len, visits))).tolist()))
+    return [*trials, (gallery, list(map(_joined, visits)), people)]
 
 
 def _door_scores(gallery: list[Seen], probes: list[Seen]) -> Floats:
@@ -143,13 +154,13 @@ def recogniser_tables(trials: list[Trial]) -> dict[str, str]:
     }
 
 
-def _alignments(head_model: Path, person: int) -> Floats:
+def _alignments(head_model: Path, aligners: Names, person: int) -> Floats:
     """Aligners by yaws by: the error, the disagreement with the person's frontal scan, and milliseconds."""
     heads, rng = heads_of(head_model), np.random.default_rng([SEED, 1, person])
     head_mm = heads.person(rng)
     scans = [scanner_scan(heads, head_mm, rng, yaw * (-1) ** person) for yaw in (0, *ALIGNED_YAWS_DEG)]
-    figures = np.full((len(ALIGNERS), len(ALIGNED_YAWS_DEG), 3), 180, np.float32)
-    for row, aligner in zip(figures, ALIGNERS.values(), strict=True):
+    figures = np.full((len(aligners), len(ALIGNED_YAWS_DEG), 3), 180, np.float32)
+    for row, aligner in zip(figures, (ALIGNERS[name] for name in aligners), strict=True):
         first = aligner(scans[0][0])
         for cell, (frame, truth) in zip(row, scans[1:], strict=True):
             began_s = time.process_time()
@@ -164,13 +175,7 @@ def _alignments(head_model: Path, person: int) -> Floats:
     return figures
 
 
-def alignments(head_model: Path) -> Floats:
-    return np.stack(
-        list(parallel_map(partial(_alignments, head_model), range(SCANS_PER_YAW), "aligning")), -1
-    )
-
-
-def aligner_tables(figures: Floats) -> dict[str, str]:
+def aligner_tables(figures: dict[str, Floats]) -> dict[str, str]:
     def error(degrees: Floats) -> str:
         median, lost = np.median(degrees), int(np.sum(degrees > LOST_DEG))
         return (f"{median:.1f}" if median <= LOST_DEG else "-") + (f" ({lost} lost)" if lost else "")
@@ -180,9 +185,7 @@ def aligner_tables(figures: Floats) -> dict[str, str]:
 
     heading = ["Aligner", *(f"{yaw}°" for yaw in ALIGNED_YAWS_DEG)]
     return {
-        title: _table(
-            heading, [[name, *map(cell, row[:, index])] for name, row in zip(ALIGNERS, figures, strict=True)]
-        )
+        title: _table(heading, [[name, *map(cell, row[:, index])] for name, row in figures.items()])
         for index, (title, cell) in enumerate(
             [("pose error", error), ("disagreement", error), ("time", times)]
         )
@@ -197,8 +200,14 @@ def _table(heading: Sequence[str], rows: list[list[str]]) -> str:
 def main(head_model: Path, real_faces: Path, cache_folder: Path | None = None) -> None:
     kept = Memory(cache_folder, verbose=0).cache
     heads_of(head_model)  # before the workers start, so that they share it
-    trials = kept(simulated_trials)(head_model) + kept(real_trials)(real_faces)
-    tables = aligner_tables(kept(alignments)(head_model)) | recogniser_tables(trials)
+    subjects = find_subjects(real_faces)
+    recordings = [s.enrolment for s in subjects] + [path for s in subjects for path in s.visits]
+    (theirs, their_poses), (ours, our_poses) = (
+        kept(measure)(head_model, recordings, aligners, b"".join(map(Path.read_bytes, weights)))
+        for aligners, weights in WEIGHTS_USED.items()
+    )
+    seen = [list(map(_joined, zip(*both, strict=True))) for both in zip(theirs, ours, strict=True)]
+    tables = aligner_tables(their_poses | our_poses) | recogniser_tables(_trials(seen, subjects))
     page = PAGE.read_text(encoding="utf-8")
     for title, table in tables.items():
         page = re.sub(rf"(<!-- {title} -->\n\n)(\|.*\n)*", rf"\g<1>{table}", page)

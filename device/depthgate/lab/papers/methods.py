@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from depthgate.capture.recordings import open_recording
+from depthgate.errors import DepthgateError
 from depthgate.face.surface import Surface
 from depthgate.frame import Floats
 from depthgate.lab.papers import fusion, scanner
@@ -23,6 +24,8 @@ HEADLINES = {
     "2018": ("2018 unified", "2018 SVM"),
     "scanner": ("scanner", "scanner"),
 }
+# Both papers learn from the differences between the gallery's people.
+FEWEST_PEOPLE = {"2019": 2, "2018": 2, "scanner": 1}
 
 People = Sequence[Description]
 Variants = Iterator[tuple[str, Callable[[], Floats]]]  # scores are worked out only if asked for
@@ -41,6 +44,8 @@ def describe(recording: Path, method: str, network: Path | None = None) -> Descr
 
 
 def score(method: str, enrolled: People, visits: People) -> Scores:
+    if len(enrolled) < FEWEST_PEOPLE[method]:
+        raise DepthgateError(f"the {method} method needs at least {FEWEST_PEOPLE[method]} enrolled people")
     recogniser = Recogniser(method, enrolled)
     ranking = recogniser.rankings(visits, HEADLINES[method][:1]).popitem()[1]
     if method == "scanner":
@@ -77,8 +82,7 @@ class Recogniser:
         for name, scores in variants(seen):
             if names is None or name in names:
                 table[name] = np.full((len(probes), len(self._has_face)), -np.inf, np.float32)
-                # Both papers learn from the differences between the gallery's people.
-                if seen and len(self._gallery) > (self._method != "scanner"):
+                if seen and len(self._gallery) >= FEWEST_PEOPLE[self._method]:
                     table[name][cells] = scores()
         return table
 

@@ -20,9 +20,12 @@ from depthgate.lab.papers.parts import bare_face, judge, mean_face
 
 BAND_CELLS = (0.7, 2.5)  # finer is noise; coarser is expression and misalignment
 SOFT_LIMIT_MM = 0.3
+HAIR_MM = 10  # above the average face
+HAIR_REACHES = (np.abs(cylinder.ANGLE_RAD) > 0.5) | (cylinder.Y_MM < -40)
 CLEAR_LEAD, SHORTLIST = 0.2, 12
 PAIR_TOLERANCES_MM = (6, 3, 2, 1.5, 1)
 COSINE_PER_DECADE = 0.12  # of false accepts, among simulated people: the unit of the door's score
+LEAST_NETWORK_SCORE = -5.0  # lower says only that the network is lost, as when hair hides the cheeks
 NETWORK_FADES_DEG = (40, 70)
 
 
@@ -31,7 +34,8 @@ def _relief(surface: Surface) -> Floats:
     mean = mean_face()
     height_mm = np.vecdot(cylinder.points_mm(surface.radius_mm) - mean.points_mm, mean.normals)
     squareness = mean.normals @ surface.sensor_mm / np.linalg.norm(surface.sensor_mm)
-    weight = floats(np.isfinite(height_mm) * (squareness + 0.1).clip(0.05, 0.5))
+    hair = cv2.dilate(floats((height_mm > HAIR_MM) & HAIR_REACHES), np.ones((3, 3), np.uint8))
+    weight = floats(np.isfinite(height_mm) * (1 - hair) * (squareness + 0.1).clip(0.05, 0.5))
     weighted = np.dstack([np.nan_to_num(height_mm) * weight, weight + 1e-6])
     fine_mm, coarse_mm = (
         np.divide(*cv2.split(cv2.GaussianBlur(weighted, (0, 0), cells))) for cells in BAND_CELLS
@@ -82,7 +86,7 @@ def network_likeness(probes: Sequence[Surface], embeddings: Floats, templates: F
         [judge().score(embedding, templates.reshape(len(templates), -1)) for embedding in embeddings]
     )
     share = np.interp([abs(turn_deg(probe)) for probe in probes], NETWORK_FADES_DEG, (1, 0.1))
-    return floats(scores * share[:, None])
+    return floats(np.maximum(scores, LEAST_NETWORK_SCORE) * share[:, None])
 
 
 def turn_deg(surface: Surface) -> float:
