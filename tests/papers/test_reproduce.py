@@ -114,7 +114,9 @@ def test_a_list_saved_by_a_spreadsheet_chooses_the_scans(reproduce, umbdb, tmp_p
     assert figures(result)["scanner", "frontal"]["probes"] == 2
 
 
-@pytest.mark.parametrize("shape", [[1, 3, 224, 224], ["n", 96, 64, 1], ["n", 4, 56, 32]], ids=str)
+@pytest.mark.parametrize(
+    "shape", [[1, 3, 224, 224], [4, 1, 48, 48], ["n", 96, 64, 1], ["n", 4, 56, 32]], ids=str
+)
 def test_another_network_stands_in(reproduce, umbdb, tmp_path, shape):
     network = pooling_network(tmp_path / "net.onnx", shape, pool=4)
     rows = figures(reproduce("umbdb", umbdb, "--method", "2019", "--network", network, "--json"))

@@ -22,6 +22,7 @@ AXES_VARIABLE = "DEPTHGATE_SCAN_AXES"
 ROOM_WIDTH_MM = 1000.0  # a wider scan shows a scene, not a bust
 SENSOR_RANGE_MM = (350.0, 1000.0)
 STAND_OFF_MM = 650.0
+HEAD_HEIGHT_MM, NEAR_AXIS_MM = 200.0, 160.0
 MAX_COORDINATE = 1e7
 
 
@@ -39,7 +40,7 @@ def place(scan: Scan, units: Units | None, axes: Axes | None) -> Scan:
     scale = MM_PER_UNIT[units or _declared(UNITS_VARIABLE, list(MM_PER_UNIT)) or _units(sample)]
     scan, sample = replace(scan, points=scan.points * scale), sample * scale
     turn = np.array(TO_CAMERA[axes or _declared(AXES_VARIABLE, list(TO_CAMERA)) or _axes(sample)])
-    return replace(scan, points=scan.points * turn + _shift_mm(sample * turn))
+    return replace(scan, points=scan.points * turn + _shift_mm(sample * turn, bool(scan.columns)))
 
 
 def _declared(variable: str, choices: list[str]) -> str | None:
@@ -93,12 +94,19 @@ def _bulge(points_mm: Points) -> float:
     return float(np.mean(correlations))
 
 
-def _shift_mm(points_mm: Points) -> Points:
+def _shift_mm(points_mm: Points, is_range_image: bool) -> Points:
     """A scene stays where its sensor saw it. A bust elsewhere is brought to a kiosk's distance."""
-    near_mm = np.percentile(points_mm[:, 2], 2)
-    front_mm: Points = np.median(points_mm[points_mm[:, 2] <= near_mm], axis=0)
+    if _width(points_mm) >= ROOM_WIDTH_MM and np.percentile(points_mm[:, 2], 2) > 200:
+        return np.zeros(3)
+    # The head's nearest part is put before the sensor; in a profile, the shoulder is nearer still.
+    head_mm = points_mm[points_mm[:, 1] < np.percentile(points_mm[:, 1], 1) + HEAD_HEIGHT_MM]
+    near_mm = np.percentile(head_mm[:, 2], 2)
+    front_mm: Points = np.median(head_mm[head_mm[:, 2] <= near_mm], axis=0)
     in_view = np.abs(front_mm[:2]).max() < 0.7 * front_mm[2]
     in_range = SENSOR_RANGE_MM[0] <= near_mm <= SENSOR_RANGE_MM[1]
-    if (in_view and in_range) or (_width(points_mm) >= ROOM_WIDTH_MM and near_mm > 200):
+    if in_view and in_range:
         return np.zeros(3)
+    # A scanner's own axis is kept: seen from further behind, a profile loses the front of its face.
+    if (is_range_image or near_mm > SENSOR_RANGE_MM[1]) and abs(front_mm[0]) < NEAR_AXIS_MM:
+        front_mm[0] = 0
     return np.asarray(np.subtract([0, 0, STAND_OFF_MM], front_mm))

@@ -16,6 +16,7 @@ from depthgate.lab.papers.parts import mean_face, reader
 from depthgate.lab.papers.views import AVERAGED, KINDS, LEFT, RIGHT, WHOLE, completed, make_views, one_half
 
 GREY_RANGE_MM = 100
+MAX_BATCH = 64
 MAX_FEATURES = 32_768
 USUAL_SIDE_PX, MAX_SIDE_PX = 224, 1024
 IMAGENET_MEAN, IMAGENET_DEVIATION = floats([0.485, 0.456, 0.406]), floats([0.229, 0.224, 0.225])
@@ -29,6 +30,8 @@ class StandIn(Network):
         self._path = path
         inputs = self._session.get_inputs()
         self.shape = tuple(size if isinstance(size, int) else USUAL_SIDE_PX for size in inputs[0].shape[1:])
+        batch = (inputs[0].shape or [1])[0]
+        self._batch = min(batch, MAX_BATCH) if isinstance(batch, int) and batch > 0 else 1
         is_picture = len(self.shape) == 3 and bool({self.shape[0], self.shape[2]} & {1, 3})
         if len(inputs) > 1 or not (
             self.shape == VIEW_SHAPE or (is_picture and max(self.shape) <= MAX_SIDE_PX)
@@ -47,9 +50,12 @@ class StandIn(Network):
         return floats(picture.transpose(2, 0, 1) if channels_first else picture)
 
     def each(self, inputs: Floats) -> Floats:
-        """One at a time, since exported networks often fix their batch at one."""
+        """Exported networks often fix the size of their batch, so the last one is padded."""
+        batches = np.resize(inputs, (-(-len(inputs) // self._batch), self._batch, *self.shape))
         try:
-            return floats([self(one[None]).ravel() for one in inputs])
+            return floats(
+                np.vstack([self(batch).reshape(self._batch, -1) for batch in batches])[: len(inputs)]
+            )
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise DepthgateError(f"the model {self._path} does not run: {error}") from error
 
