@@ -56,4 +56,6 @@ def train_alexnet(shards: list[Path], steps: int, build: Path, weights: Path) ->
         return one_threshold_loss(run(network, views.flatten(0, 2)).unflatten(0, views.shape[:3]))
 
     fit(network, loss, steps, build / "alexnet.pt", rate=0.004)
+    # The export folds normalisation into convolutions by itself, but not into f6.
+    network[-4], network[-3] = nn.utils.fuse_linear_bn_eval(network[-4], network[-3]), nn.Identity()
     export(network, torch.zeros(1, *VIEW_SHAPE), build / "alexnet_float.onnx")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
@@ -15,7 +16,8 @@ from depthgate.frame import Floats
 
 GROUPS_PER_BATCH = 2
 FIELDS = 2000
-MOST_SHEAR = 0.14  # a standard deviation
+SHEAR = (0.1, 0.24)  # standard deviations, across and down
+STRETCH_ROW = 32  # stays put
 
 
 class Batches:
@@ -30,7 +32,8 @@ class Batches:
         self._motions = floats(np.dstack([turns, mean.normals]) / squareness).reshape(-1, 6).T.copy()
         # A wrong optical centre shears what a camera sees. As the head turns, that stretches the face.
         stretch = mean.normals * (mean.points_mm - [0, -10, 30]) / squareness
-        self._stretches = floats(stretch[..., :2] - stretch[..., 2:]).reshape(-1, 2).T.copy()
+        self._stretches = floats([stretch[..., 0] - stretch[..., 2], -stretch[..., 2]]).reshape(2, -1)
+        self._radius_mm = mean.radius_mm
         self._relief_mm = relief_mm(mean)
         # Real eyelids follow the gaze, eyes glint, and the flesh of the jaw folds as the chin drops.
         self._eyes = floats(gaussian_filter(floats(region(-40, -22, 14, 40)), 1.5))
@@ -65,12 +68,19 @@ class Batches:
             [self._field(self._fine, 6) * self._eyes, self._field(self._broad, 6) * self._jaw]
         )
         soft = np.concatenate([(soft + soft[..., ::-1]) * 0.85, self._relief_mm[None] * 0.12])
-        shear = rng.normal(0, rng.uniform(0, MOST_SHEAR), (people, 1, 2))
+        shear = rng.normal(0, SHEAR, (people, 1, 2)) * rng.uniform(0.3, 1.4)
         stretch = shear * slant + rng.normal(0, 0.004, slant.shape)
         amounts = np.dstack([rng.normal(0, 0.35, (people, each, 6 + len(soft))), slant, slant, stretch])
         fields = np.concatenate([soft, biases]).reshape(-1, ROWS * COLUMNS)
         errors = np.vstack([self._motions, fields, self._stretches])
         offsets_mm += (floats(amounts).reshape(people * each, -1) @ errors).reshape(offsets_mm.shape)
+        # Downward, features move by whole cells, so the grid itself is stretched.
+        for offset_mm, extra in zip(offsets_mm.reshape(-1, ROWS, COLUMNS), stretch[..., 1].flat, strict=True):
+            grid = np.array([[1, 0, 0], [0, 1 + extra, -extra * STRETCH_ROW]])
+            radius_mm = cv2.warpAffine(
+                offset_mm + self._radius_mm, grid, (COLUMNS, ROWS), borderMode=cv2.BORDER_REPLICATE
+            )
+            offset_mm[:] = radius_mm - self._radius_mm
         for person, scan, top, left, height, width in rng.integers(
             [0, 0, 0, 0, 3, 3], [people, each, ROWS, COLUMNS, 16, 20], (people, 6)
         ):

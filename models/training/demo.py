@@ -20,7 +20,7 @@ from simulator.sensors import SENSORS, Sensor, measure
 
 # A structured-light sensor at half size and whole millimetres, which keeps the files small.
 CAMERA = Camera(320, 240, 285, 285, 159.5, 119.5, 1)
-HABITS = Habits(distance_mm=(480, 560), yaw_deg=14, pitch_deg=8, expression=0.35)
+HABITS = Habits(distance_mm=(480, 560), yaw_deg=14, pitch_deg=8, expression=0.25, stills=True)
 VISIT_FRAMES = 6
 
 

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import poisson
 from sklearn.svm import SVC
 
 from depthgate.decision.judge import Judge
@@ -15,11 +16,12 @@ from training.trials import Embedded
 
 log = logging.getLogger(__name__)
 
-# The rule for the threshold: half of the one in ten thousand that is promised among look-alikes.
-FALSE_ACCEPTS = 5e-5
+# The rule for the threshold: 95% confidence that no more than this share of look-alikes get in.
+FALSE_ACCEPTS, CONFIDENCE = 1e-4, 0.95
 GAMMA = 0.01  # on standardised scores; a wide kernel, which the monotonic grid hardly has to lower
+MAHCOS_WIDENING = 3  # the four views agree closely, and would outvote the distance
 NEAREST_IMPOSTORS = 4
-FRAMES_WRONGLY_PARTED = 0.005
+FRAMES_WRONGLY_PARTED = 0.06  # of pairs of grimaces; frames of video are far closer
 
 
 def _frames(person: Embedded) -> Floats:
@@ -45,8 +47,9 @@ def _fit_svm(groups: list[list[Embedded]]) -> dict[str, Floats]:
             rest = np.delete(row, index, axis=0)
             others.extend(rest[np.argsort(-rest[:, -1])[:NEAREST_IMPOSTORS]])
     inputs = np.array(own + others)
-    scale = inputs.std(axis=0)
-    svm = SVC(C=3, gamma=GAMMA).fit(inputs / scale, [1] * len(own) + [0] * len(others))
+    spread = inputs.std(axis=0)
+    scale = np.append(spread[:-1] * MAHCOS_WIDENING, spread[-1])
+    svm = SVC(gamma=GAMMA).fit(inputs / scale, [1] * len(own) + [0] * len(others))
     return {
         "centre": centre,
         "deviation": deviation,
@@ -54,7 +57,7 @@ def _fit_svm(groups: list[list[Embedded]]) -> dict[str, Floats]:
         "dual": svm.dual_coef_[0],
         "intercept": svm.intercept_[0],
         "gamma": GAMMA / scale**2,
-        "lowest": inputs.min(axis=0) - scale,
+        "lowest": inputs.min(axis=0) - 2 * spread,
         "highest": inputs.max(axis=0),
     }
 
@@ -84,7 +87,7 @@ def fit_judge(groups: list[list[Embedded]], weights: Path) -> None:
 
     judge = save(threshold=tight, decade=decade, least_nearness=least_nearness)
     attempts = [attempt for group in groups for attempt in impostors(judge, group, above=-1)]
-    margin = margin_for(judge, attempts, FALSE_ACCEPTS * pairs, -1, 3)
+    margin = margin_for(judge, attempts, poisson.ppf(1 - CONFIDENCE, FALSE_ACCEPTS * pairs) - 1, -1, 3)
     save(threshold=tight + margin * decade, decade=decade, least_nearness=least_nearness)
     log.info(
         "threshold %.3f and decade %.3f, from %d impostor attempts", tight + margin * decade, decade, pairs

@@ -16,7 +16,7 @@ from depthgate.frame import Floats
 from depthgate.reasons import Reason
 
 FEWEST_FRAMES, MOST_FRAMES = 3, 24
-TWO_PEOPLE_SCORE = -2.0  # between two parts of a recording
+TWO_PEOPLE_SCORE = -1.7  # between two parts of a recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def enrol(reader: FaceReader, judge: Judge, sightings: Iterable[Sighting]) -> En
     embeddings = np.stack([s.embedding for s in kept if s.embedding is not None])
     typical = np.median(embeddings, axis=0)
     own = [judge.could_be_one_person(embedding, typical) for embedding in embeddings]
-    if sum(own) < 0.85 * len(own) or _two_people(judge, embeddings[own]):
+    if sum(own) < 0.7 * len(own) or _two_people(judge, embeddings):
         raise Refusal("not enrolled (multiple_faces): the frames show more than one person")
     surfaces = pack([s.surface for s, is_own in zip(kept, own, strict=True) if is_own and s.surface])
     return Enrolment(surfaces, reader.template(surfaces))
@@ -68,7 +68,7 @@ def _two_people(judge: Judge, embeddings: Floats) -> bool:
     """Splits the frames where they differ most, and compares the parts."""
     flat = embeddings.reshape(len(embeddings), -1)
     side = np.linalg.svd(flat - flat.mean(axis=0), full_matrices=False)[0][:, 0] > 0
-    if min(side.sum(), (~side).sum()) < 2:
+    if min(side.sum(), (~side).sum()) < FEWEST_FRAMES:  # a grimace or two, which are dropped as outliers
         return False
     return bool(
         judge.score(embeddings[side].mean(axis=0), flat[~side].mean(axis=0)) + judge.margin < TWO_PEOPLE_SCORE
