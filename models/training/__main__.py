@@ -31,12 +31,12 @@ from training.trials import Studio, embedded_groups
 
 SIZES = {
     "scene_shards": 48,
-    "face_shards": 84,
+    "face_shards": 74,
     "attacks": 8000,
     "survey_steps": 8000,
     "close_up_steps": 12_000,
     "spoof_steps": 2000,
-    "alexnet_steps": 18_000,
+    "alexnet_steps": 23_000,
     "threshold_groups": 100,
 }
 

@@ -151,7 +151,7 @@ def test_only_an_installed_kiosk_is_told_to_use_systemd(depthgate):
     assert "systemctl start depthgate-run" in how_to_start("run", INSTALLED_STATE)
 
 
-def test_a_calibration_that_an_upgrade_has_undone_is_reported_until_it_is_made_again(doctor, state):
+def test_a_calibration_from_before_an_upgrade_is_reported_until_it_is_made_again(doctor, state):
     with Store.open(state) as store:
         store.set_tighten("an earlier model", 1.0, actor="test")
         assert "warn: this site's stricter threshold" in doctor("store")

@@ -99,6 +99,9 @@ def test_a_stored_surface_comes_back(ada):
     [stored] = unpack(pack([surface]))
     np.testing.assert_allclose(stored.radius_mm, surface.radius_mm, atol=0.03)
     np.testing.assert_array_equal(stored.sensor_mm, surface.sensor_mm)
+    for damaged in (pack([surface])[:500], b"DGS1 not compressed", pack([surface] * 400)):
+        with pytest.raises(DepthgateError, match="damaged"):
+            unpack(damaged)
 
 
 @given(

@@ -87,11 +87,13 @@ def test_a_group_with_members_cannot_be_removed(store):
         store.groups.remove("staff", actor="test")
 
 
-def test_a_calibration_only_tightens_and_only_for_its_model(store):
+def test_a_calibration_only_tightens_and_outlasts_an_upgrade(store):
     store.set_tighten("first", 0.5, actor="test")
     with pytest.raises(DepthgateError, match="only tighten"):
         store.set_tighten("first", -0.1, actor="test")
-    assert (store.tighten("first"), store.tighten("second")) == (0.5, 0)
+    assert (store.tighten("first"), store.tighten("second")) == (0.5, 0.5)
+    store.set_tighten("second", 0.2, actor="test")
+    assert store.tighten("second") == 0.2
 
 
 def test_faces_are_not_on_the_disk_in_the_clear(store, state):

@@ -49,7 +49,7 @@ def store(config: Config, state: Path) -> Iterator[Finding]:
             yield Finding("ok", f"the key opens it; {opened.people.count(enrolled=True)} enrolled")
             steps = dict(opened.tables.db.rows("SELECT model, tighten FROM calibrations"))
         if any(steps.values()) and FaceReader().model_id not in steps:
-            detail = "this site's stricter threshold was set for another model, so the default is in force"
+            detail = "this site's stricter threshold was set for another model, and stays in force"
             yield Finding("warn", detail, "Run: depthgate calibrate --apply")
     except DepthgateError as error:
         yield Finding("fail", str(error), "Put back the missing file, or see: depthgate restore --help")

@@ -19,6 +19,7 @@ SMOOTHING_CELLS, FILLING_CELLS = 0.55, 1.3
 
 STORED_FORMAT = b"DGS1"
 STORED_STEP_MM = 0.05
+MOST_STORED_BYTES = 4_000_000  # ten times an enrolment
 STORED = np.dtype([("sensor_mm", "<f4", 3), ("radius", "<u2", (ROWS, COLUMNS))])  # radius 0: unseen
 
 
@@ -60,6 +61,10 @@ def pack(surfaces: Sequence[Surface]) -> bytes:
 def unpack(packed: bytes) -> list[Surface]:
     if not packed.startswith(STORED_FORMAT):
         raise DepthgateError("a stored face is in a format that this release does not know")
-    records = np.frombuffer(zlib.decompress(packed.removeprefix(STORED_FORMAT)), STORED)
+    try:
+        raw = zlib.decompressobj().decompress(packed.removeprefix(STORED_FORMAT), MOST_STORED_BYTES)
+        records = np.frombuffer(raw, STORED)
+    except (zlib.error, ValueError) as error:
+        raise DepthgateError(f"a stored face is damaged: {error}") from error
     radii_mm = floats(np.where(records["radius"], records["radius"] * STORED_STEP_MM, np.nan))
     return [Surface(*parts) for parts in zip(radii_mm, floats(records["sensor_mm"]), strict=True)]

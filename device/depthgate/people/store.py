@@ -69,10 +69,9 @@ class Store:
         return store
 
     def tighten(self, model_id: str) -> float:
-        """The site's calibration. One made with another model says nothing about this one."""
-        return float(
-            self.tables.db.value("SELECT tighten FROM calibrations WHERE model = ?", [model_id]) or 0
-        )
+        """The site's calibration. A new model keeps the strictest earlier one until it has its own."""
+        steps = dict(self.tables.db.rows("SELECT model, tighten FROM calibrations"))
+        return float(steps.get(model_id, max(steps.values(), default=0)))
 
     def set_tighten(self, model_id: str, tighten: float, *, actor: str) -> None:
         if not 0 <= tighten < math.inf:

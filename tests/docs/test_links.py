@@ -1,0 +1,31 @@
+import re
+
+import pytest
+
+from tests.docs.pages import PAGES, README, name_of, prose
+
+
+def links(page):
+    found = re.findall(r'\]\(([^)\s]+)\)|src="([^"]+)"', prose(page.read_text()))
+    return [target for target in map("".join, found) if "://" not in target]
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    assert [link for link in links(page) if not resolves(page, link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(map(name_of, PAGES)) - {link.partition("#")[0] for link in links(README)} == {"README.md"}
