@@ -41,7 +41,9 @@ class Judge:
             MonotonicSvm(arrays),
             arrays["centre"],
             arrays["deviation"],
-            *(float(arrays[name]) for name in ("threshold", "decade", "least_nearness")),
+            float(arrays["threshold"]),
+            float(arrays["decade"]),
+            float(arrays["least_nearness"]),
             margin=SECURITY_MARGINS[security] + tighten,
         )
 
